@@ -1,0 +1,75 @@
+"""What a dominance estimator is given, and what it returns."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from ..kernels.jit import Floats
+from ..nulls import Alternative, Control, Null
+from ..resampling import Interval, percentile_interval
+from ..tally import Tally
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """A sample from H = (1 - pi1) F + pi1 G, the null F, and the side on which G lies.
+
+    Values are on the user's scale, and may be infinite.
+    """
+
+    test: Tally
+    null: Null
+    alternative: Alternative
+
+    @property
+    def control(self) -> Tally | None:
+        """The sample from F, or None if F is known."""
+        return self.null.tally if isinstance(self.null, Control) else None
+
+
+@dataclass(frozen=True, eq=False)
+class Refitter:
+    """An estimator on fixed cells, so that a replicate's cost does not depend on n.
+
+    The cells are those of `Tally.count_cells(edges)`. `refit(test)`, or `refit(test, control)`,
+    takes counts with a row for each replicate. They may be fractional, and their totals may vary.
+    It returns a row for each: the values of `names` (pi1 first; NaN if the refit failed), then
+    the posterior at the points that were asked for. It must pickle.
+    """
+
+    edges: Floats
+    refit: Callable[..., Floats]
+    names: tuple[str, ...] = ("pi1",)
+    batch: int = 64
+
+
+class Estimate(ABC):
+    """A fitted mixture. Subclasses are frozen dataclasses that hold no more than tallies."""
+
+    pi1: float
+    cautious_pi0: float  # The pi0 of q-values: positive, and high enough to control the FDR.
+    notes: tuple[str, ...]
+
+    @abstractmethod
+    def null_ratio(self, x: Floats) -> Floats:
+        """f(x) / h(x), at any values but NaN. The local FDR is min(1, pi0 times this)."""
+
+    @abstractmethod
+    def refitter(self, points: Floats) -> Refitter:
+        """The same estimator for the bootstrap, with its posterior at `points`."""
+
+    @property
+    def parameters(self) -> Mapping[str, float]:
+        """The estimates that get intervals, under the refitter's names."""
+        return {"pi1": self.pi1}
+
+    def interval(
+        self, name: str, replicates: Mapping[str, Floats], confidence_level: float
+    ) -> Interval:
+        """The default interval of one of `parameters`, from all the refitter's columns."""
+        return percentile_interval(replicates[name], confidence_level)
+
+    def details(self) -> dict[str, Any]:
+        """What the method adds to the summary, as JSON values."""
+        return {}

@@ -1,0 +1,5 @@
+"""The errors that a user's input can cause."""
+
+
+class InputError(ValueError):
+    """The data or the options cannot give a result. The message is one line, and names the cause."""

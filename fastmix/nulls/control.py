@@ -1,0 +1,44 @@
+"""A null that is sampled by controls."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from ..binning import Binning
+from ..kernels.jit import Floats
+from ..tally import Tally
+from .base import Alternative, Null
+
+CONTROL_BINNING = Binning(capacity=1 << 17)
+
+
+@dataclass(frozen=True, eq=False)
+class Control(Null):
+    """p = (1 + controls at least as extreme) / (m + 1). A bin that x falls in counts in full."""
+
+    tally: Tally
+
+    discrete = True
+
+    def __str__(self) -> str:
+        return f"{self.tally.n:,} controls"
+
+    def lower(self, x: Floats) -> Floats:
+        at_most = self.tally.below[self.tally.low.searchsorted(x, "right")]
+        return (1 + at_most) / (self.tally.n + 1)
+
+    def upper(self, x: Floats) -> Floats:
+        less = self.tally.below[self.tally.high.searchsorted(x, "left")]
+        return (1 + self.tally.n - less) / (self.tally.n + 1)
+
+    def from_z(self, z: Floats) -> Floats:
+        """Always one of the controls' points."""
+        index = self.tally.below[1:-1].searchsorted(special.ndtr(z) * self.tally.n)
+        return self.tally.points[index]
+
+    def binning(self, alternative: Alternative) -> Binning:
+        return CONTROL_BINNING
+
+    def jumps(self) -> Floats:
+        return np.concatenate([self.tally.low, np.nextafter(self.tally.high, np.inf)])
