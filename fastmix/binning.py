@@ -20,6 +20,7 @@ Shifts = NDArray[np.uint8]
 CAPACITY = 1 << 15
 PVALUE_RATIO = 1.002  # The most that p-values within one bin differ.
 SMALLEST_PVALUE = 1e-307
+FEWEST_BITS = 7  # Fixed bins cut a sector into at least 2**7.
 
 
 def ranks(values: Floats) -> Ints:
@@ -48,8 +49,8 @@ def bit_length(values: Ints) -> Ints:
 class Binning:
     """Exact up to `capacity` distinct values; beyond that, at most about `capacity` bins.
 
-    `pvalue` adds bins wherever the p-value would otherwise vary within one by more than
-    `PVALUE_RATIO`. Bits are those of the distance from `origin`.
+    With a known `pvalue`, the bins beyond that are fixed instead: as narrow as it takes for the
+    p-value to vary within one by at most `PVALUE_RATIO`. Bits are those of x - `origin`.
     """
 
     capacity: int = CAPACITY
@@ -62,6 +63,9 @@ class Binning:
         All sectors get the same allowance of bins: the largest that fits. More data can only
         lower it, so the parts of a data set never choose coarser bins than the whole would.
         """
+        if self.pvalue is not None:
+            fits = not shifts.any() and np.count_nonzero(np.diff(ranked)) < self.capacity
+            return shifts if fits else self._fixed_shifts
         sector = sectors(ranked)
         is_first = np.diff(sector, prepend=-1) != 0
         occupied, row = sector[is_first], np.cumsum(is_first) - 1
@@ -80,14 +84,8 @@ class Binning:
         raised[occupied] = np.maximum(shifts[occupied], (bins_at > allowance).sum(axis=1))
         return raised
 
-    def refine(self, shifts: Shifts) -> Shifts:
-        """The shifts in force: the capacity's, or the p-value's where that asks for finer bins."""
-        if self.pvalue is None or not shifts.any():
-            return shifts
-        return np.minimum(shifts, self._pvalue_shifts)
-
     @cached_property
-    def _pvalue_shifts(self) -> Shifts:
+    def _fixed_shifts(self) -> Shifts:
         assert self.pvalue is not None
         edges = unrank((np.arange(SECTORS) - SECTORS // 2) << SECTOR_SHIFT)
         finite = np.isfinite(edges)
@@ -96,5 +94,5 @@ class Binning:
         change[np.flatnonzero(finite)[:-1]] = np.abs(np.diff(np.log(pvalues)))
         # The neighbours stand in where p underflows, and bound the slope within the sector.
         change = 1.1 * np.maximum.reduce([change, np.roll(change, 1), np.roll(change, -1)])
-        bits = np.ceil(np.log2(np.maximum(change / np.log(PVALUE_RATIO), 1)))
+        bits = np.ceil(np.log2(np.maximum(change / np.log(PVALUE_RATIO), 2**FEWEST_BITS)))
         return (SECTOR_SHIFT - bits).astype(np.uint8)

@@ -1,7 +1,8 @@
 """The tally: sorted bins with counts. It is all that any estimator sees of the data."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,6 +14,7 @@ from .kernels.jit import Floats, Ints, read_only
 DEFAULT_BINNING = Binning()
 NO_SHIFTS: Shifts = read_only(np.zeros(kernels.SECTORS, np.uint8))
 ONE_EACH: Ints = np.empty(0, np.int64)
+NO_VALUES: Floats = np.empty(0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,12 +64,19 @@ class Tally:
         return below
 
     def count_cells(self, edges: Floats) -> Floats:
-        """Count the values in (-inf, e0], (e0, e1], ... (e_last, inf], each bin at its middle."""
-        counts = np.empty(len(edges) + 1)
-        counts[:-1] = self.below[self.points.searchsorted(edges, "right")]
-        counts[-1] = self.n
-        counts[1:] -= counts[:-1].copy()
-        return counts
+        """Count the values in (-inf, e0], (e0, e1], ... (e_last, inf].
+
+        A bin that an edge cuts is shared in proportion: among 1e9 values, giving it all to one
+        side would be a larger error than the sampling noise.
+        """
+        whole = self.high.searchsorted(edges, "right")
+        at_most = np.empty(len(edges) + 2)
+        at_most[0], at_most[1:-1], at_most[-1] = 0, self.below[whole], self.n
+        if not self.exact:
+            cut = np.flatnonzero(self.low.searchsorted(edges) > whole)
+            low, high = self.low[whole[cut]], self.high[whole[cut]]
+            at_most[cut + 1] += self.counts[whole[cut]] * ((edges[cut] - low) / (high - low))
+        return at_most[1:] - at_most[:-1]
 
     def quantile(self, level: ArrayLike) -> Floats:
         """As `numpy.quantile` on the values, with each bin at its middle."""
@@ -81,18 +90,25 @@ class Tally:
         return np.where(np.isnan(between), left, between)
 
     def __add__(self, other: "Tally") -> "Tally":
-        low = np.concatenate([self.low, other.low])
-        order = low.argsort(kind="stable")  # Merges the two sorted runs in linear time.
-        return _settle(
-            Tally(
-                low[order],
-                np.concatenate([self.high, other.high])[order],
-                np.concatenate([self.counts, other.counts])[order],
-                self.missing + other.missing,
-                self.binning,
-                np.maximum(self.shifts, other.shifts),
-            )
+        return merge([self, other])
+
+
+def merge(tallies: Sequence[Tally]) -> Tally:
+    """Add up one or more tallies that share a binning."""
+    if len(tallies) == 1:
+        return tallies[0]
+    low = np.concatenate([tally.low for tally in tallies])
+    order = low.argsort(kind="stable")  # Merges the sorted runs.
+    return _settle(
+        Tally(
+            low[order],
+            np.concatenate([tally.high for tally in tallies])[order],
+            np.concatenate([tally.counts for tally in tallies])[order],
+            sum(tally.missing for tally in tallies),
+            tallies[0].binning,
+            reduce(np.maximum, (tally.shifts for tally in tallies)),
         )
+    )
 
 
 def _settle(bins: Tally) -> Tally:
@@ -101,7 +117,7 @@ def _settle(bins: Tally) -> Tally:
         return bins
     ranked = ranks(bins.low - bins.binning.origin)
     shifts = bins.binning.adapt(ranked, bins.shifts)
-    shift = bins.binning.refine(shifts)[sectors(ranked)]
+    shift = shifts[sectors(ranked)]
     keys = ranked >> shift << shift
     starts = np.flatnonzero(np.concatenate([[True], keys[1:] != keys[:-1]]))
     return replace(
@@ -135,72 +151,75 @@ class Counter:
 
     def __init__(self, binning: Binning = DEFAULT_BINNING) -> None:
         self._binning = binning
-        self._head: Tally | None = None  # The first batch, until a second makes a table worthwhile.
-        self._table: _Table | None = None
+        self._settled: Tally | None = None
+        self._table: _Table | None = None  # Continues the settled tally.
 
     def add(self, values: Floats, counts: Ints | None = None) -> None:
         if counts is None:
             counts = ONE_EACH
         elif not counts.all():
             values, counts = values[counts > 0], counts[counts > 0]
-        if self._head is None:
-            head = 4 * self._binning.capacity
-            self._head = _by_sorting(values[:head], counts[:head], self._binning)
-            values, counts = values[head:], counts[head:]
+        sample_size = 2 * self._binning.capacity
+        if self._settled is None and len(values) <= sample_size:
+            self._settled = _by_sorting(values, counts, self._binning)
+            return
         while len(values):
             if self._table is None:
-                self._table = _Table(self._head)
-            done = self._table.insert(values, values, counts)
+                # Part of the data never asks for coarser bins than the whole, so a look ahead
+                # is safe, and spares a sorted input from filling the table sector by sector.
+                sample = values[:: len(values) // sample_size + 1]
+                ahead = _by_sorting(sample, ONE_EACH, self._binning)
+                self._table = _Table(self.tally(), ahead)
+            done = self._table.insert(values, NO_VALUES, counts)
             values, counts = values[done:], counts[done:]
             if len(values):
-                self._head, self._table = self._table.tally(), None
+                self._settled, self._table = self._table.tally(), None
 
     def tally(self) -> Tally:
         if self._table is not None:
             return self._table.tally()
-        return self._head or _by_sorting(np.empty(0), ONE_EACH, self._binning)
+        return self._settled or _by_sorting(NO_VALUES, ONE_EACH, self._binning)
 
 
 class _Table:
-    """A hash table that continues a tally at its resolution, until it is half full."""
+    """A hash table that continues a tally, until it is half full."""
 
-    def __init__(self, tally: Tally) -> None:
-        self._start = tally
-        self._missing = tally.missing
-        self._shifts = read_only(tally.binning.refine(tally.shifts))
-        slots = 1 << (3 * max(len(tally.low), tally.binning.capacity) - 1).bit_length()
-        self._slots = np.zeros((slots, 4), np.int64)
-        self._room = slots // 2
-
-        # A sector's run of slots: all its bins if they are few, or else twice those seen so far.
-        ranked = ranks(tally.low - tally.binning.origin)
-        seen = np.bincount(sectors(ranked), minlength=kernels.SECTORS)
-        shifts = self._shifts.astype(np.int64)
-        width = np.minimum(1 << (kernels.SECTOR_SHIFT - shifts), 2 * seen)
-        first_cell = (np.arange(kernels.SECTORS) - kernels.SECTORS // 2) << (
-            kernels.SECTOR_SHIFT - shifts
-        )
-        self._starts = np.cumsum(width) - width - first_cell
-        self.insert(tally.low, tally.high, tally.counts)
+    def __init__(self, start: Tally, ahead: Tally) -> None:
+        self._binning = start.binning
+        self._shifts = np.maximum(start.shifts, ahead.shifts)
+        self._missing = start.missing
+        bits = (4 * max(len(start.low), self._binning.capacity) - 1).bit_length()
+        self._slots = np.zeros(4 << bits, np.int64)
+        self._room = 1 << (bits - 1)
+        seen = np.concatenate([start.low, ahead.low]) - self._binning.origin
+        self._layout = _lay_out(self._shifts.astype(np.int64), sectors(ranks(seen)), bits)
+        self.insert(start.low, start.high, start.counts)
 
     def insert(self, low: Floats, high: Floats, counts: Ints) -> int:
         """Add bins or values; return how many there was room for."""
+        arrays = (read_only(np.ascontiguousarray(array)) for array in (low, high, counts))
         done, self._room, missing = kernels.insert(
-            *map(read_only, map(np.ascontiguousarray, (low, high, counts))),
-            float(self._start.binning.origin),
-            self._shifts,
-            self._starts,
-            self._slots,
-            self._room,
+            *arrays, float(self._binning.origin), self._layout, self._slots, self._room
         )
         self._missing += missing
         return done
 
     def tally(self) -> Tally:
-        taken = np.flatnonzero(self._slots[:, kernels.COUNT])
-        taken = taken[self._slots[taken, kernels.KEY].argsort()]
-        _, counts, low, high = self._slots.take(taken, axis=0).T
-        bins = replace(
-            self._start, low=unrank(low), high=unrank(high), counts=counts, missing=self._missing
+        slots = self._slots.reshape(-1, 4)
+        taken = slots.compress(slots[:, kernels.COUNT] != 0, axis=0)
+        _, counts, low, high = taken.take(taken[:, kernels.KEY].argsort(), axis=0).T
+        return _settle(
+            Tally(unrank(low), unrank(high), counts, self._missing, self._binning, self._shifts)
         )
-        return _settle(bins)
+
+
+def _lay_out(shifts: Ints, sectors_seen: Ints, bits: int) -> Ints:
+    """Give each well-filled sector a run of slots, where the first probe hits and stays in cache.
+
+    The bins of the other sectors are scattered.
+    """
+    width = 1 << (kernels.SECTOR_SHIFT - shifts)
+    width[width > 32 * np.bincount(sectors_seen, minlength=kernels.SECTORS)] = 0
+    first_bin = np.arange(-kernels.SECTORS // 2, kernels.SECTORS // 2) * width
+    offset = (np.cumsum(width) - width - first_bin) << (64 - bits)
+    return np.stack([shifts, np.where(width, 1 << (64 - bits), kernels.SCRAMBLE), offset])
