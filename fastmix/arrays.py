@@ -1,5 +1,6 @@
 """Turn the user's in-memory values into NumPy arrays, or say why they are not numbers."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -61,3 +62,27 @@ def as_counts(data: Any, name: str = "counts") -> Ints:
     if counts.sum(dtype=np.float64) > MAX_TOTAL:
         raise InputError(f"{name} add up to more than the limit of 2**53")
     return counts.astype(np.int64, copy=False)
+
+
+def check_range(
+    values: NDArray[Any], valid_range: tuple[float, float], locate: Callable[[int], str]
+) -> None:
+    """Refuse statistics that the null cannot produce. `locate` describes a position."""
+    low, high = valid_range
+    if low == -np.inf and high == np.inf:
+        return
+    outside = values < low if high == np.inf else (values < low) | (values > high)
+    if outside.any():
+        index = int(outside.argmax())
+        rule = "cannot be negative" if high == np.inf else "are p-values, which lie in [0, 1]"
+        raise InputError(f"{locate(index)} is {values[index]}, but this null's statistics {rule}")
+
+
+def standardise(effects: NDArray[Any], errors: Floats, locate: Callable[[int], str]) -> Floats:
+    """Effects over their standard errors. An error of 0 marks a failed test, so gives NaN."""
+    negative = (errors < 0) & ~np.isnan(effects)
+    if negative.any():
+        index = int(negative.argmax())
+        raise InputError(f"{locate(index)} is {errors[index]}; standard errors cannot be negative")
+    with np.errstate(all="ignore"):
+        return np.where(errors > 0, effects / errors, np.nan)

@@ -77,8 +77,7 @@ def replicate(
     resampler: Resampler, n_resamples: int, rng: Seed, workers: Workers, label: str = "bootstrap"
 ) -> Replicates:
     """Run the resampler. Each batch has its own seed, so the workers do not affect the result."""
-    if not isinstance(n_resamples, int | np.integer) or not 2 <= n_resamples <= MAX_RESAMPLES:
-        raise InputError(f"n_resamples must be between 2 and {MAX_RESAMPLES:,}, not {n_resamples}")
+    check_resamples(n_resamples)
     entropy = int(generator(rng).integers(1 << 63))
     batches = -(-n_resamples // resampler.batch)
     step = resampler.batch * min(max(batches // (4 * workers.slots), 1), 256)
@@ -96,7 +95,9 @@ def replicate(
         raise InputError(f"the model could not be refitted on {n_resamples} resamples of the data")
     kept = np.concatenate(curves)
     return Replicates(
-        dict(zip(resampler.names, values if succeeded.all() else values[:, succeeded], strict=True)),
+        dict(
+            zip(resampler.names, values if succeeded.all() else values[:, succeeded], strict=True)
+        ),
         kept[succeeded[: len(kept)]],
         int(n_resamples - succeeded.sum()),
     )
@@ -122,6 +123,11 @@ def _run_batches(resampler: Resampler, entropy: int, task: range) -> tuple[Float
             curves.append(rows[: CURVE_REPLICATES - start, width:])
         report(size)
     return values, curves
+
+
+def check_resamples(n_resamples: int) -> None:
+    if not isinstance(n_resamples, int | np.integer) or not 2 <= n_resamples <= MAX_RESAMPLES:
+        raise InputError(f"n_resamples must be between 2 and {MAX_RESAMPLES:,}, not {n_resamples}")
 
 
 def check_level(confidence_level: float) -> None:

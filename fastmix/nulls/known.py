@@ -201,3 +201,24 @@ class Frozen(Null):
             return finite[0]
         spread = np.ptp(self.from_z(np.array([-1.0, 1.0])))
         return self.median if abs(self.median) > 2 * spread else 0.0
+
+
+@dataclass(frozen=True)
+class Folded(Null):
+    """The absolute value of a statistic that is symmetric about 0."""
+
+    signed: Null
+
+    valid_range = (0.0, np.inf)
+
+    def __str__(self) -> str:
+        return f"|{self.signed}|"
+
+    def lower(self, x: Floats) -> Floats:
+        return 1 - self.upper(x)
+
+    def upper(self, x: Floats) -> Floats:
+        return np.minimum(2 * self.signed.upper(x), 1)
+
+    def from_z(self, z: Floats) -> Floats:
+        return self.signed.from_z(-special.ndtri_exp(special.log_ndtr(-z) - np.log(2)))

@@ -1,0 +1,103 @@
+"""Pass 2: the columns that `score` appends to each batch of rows."""
+
+import hashlib
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from .errors import InputError
+from .groups import GroupFits, group_of
+from .io import Batch, Filter, Source
+from .kernels.jit import Floats
+from .result import Fit, check_threshold
+from .rows import Mask, Names, Rows, as_list, label_rows
+from .scoring import NO_GROUPS, ScoreTable
+from .workers import Workers
+
+USUAL = ("qvalue", "lfdr", "posterior")
+EXTRA = ("pvalue", "call")
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The scores to write, and the conditions on the rows to keep."""
+
+    scores: tuple[str, ...]
+    prefix: str
+    threshold: float
+    keep_by_score: tuple[tuple[Filter, str], ...]
+    keep_by_column: tuple[tuple[Filter, str], ...]
+
+    @classmethod
+    def of(cls, source: Source, add: Names, prefix: str, threshold: float, keep: Names) -> "Layout":
+        check_threshold(threshold)
+        extra = [name.strip().lower() for names in as_list(add) for name in names.split(",")]
+        if unknown := set(extra) - {*USUAL, *EXTRA}:
+            raise InputError(f"add takes {' and '.join(EXTRA)}, not {min(unknown)!r}")
+        written = {(prefix + score).lower(): score for score in USUAL + EXTRA}
+        by_score, by_column = [], []
+        for condition in map(Filter.parse, as_list(keep)):
+            name = condition.column.lower()
+            if name in map(str.lower, source.names) or name not in {*written, *USUAL, *EXTRA}:
+                by_column.append((condition, source.resolve(condition.column)))
+            else:
+                by_score.append((condition, written.get(name, name)))
+        scores = tuple(dict.fromkeys([*USUAL, *extra]))
+        return cls(scores, prefix, threshold, tuple(by_score), tuple(by_column))
+
+    @property
+    def types(self) -> dict[str, pa.DataType]:
+        return {
+            self.prefix + score: pa.bool_() if score == "call" else pa.float64()
+            for score in self.scores
+        }
+
+
+@dataclass(frozen=True, eq=False)
+class Annotator:
+    """Scores batches. It holds all that a worker needs."""
+
+    rows: Rows
+    layout: Layout
+    table: ScoreTable
+    numbers: Mapping[Hashable, int]  # Each group's place in the table.
+
+    @classmethod
+    def of(cls, fitted: Fit | GroupFits, rows: Rows, layout: Layout) -> "Annotator":
+        if isinstance(fitted, Fit):
+            return cls(rows, layout, fitted.table, {})
+        table = ScoreTable.of([fit.scorer for fit in fitted.values()])
+        return cls(rows, layout, table, {group: number for number, group in enumerate(fitted)})
+
+    @property
+    def identity(self) -> str:
+        """Changes whenever the output of the same rows would."""
+        digest = hashlib.sha256(repr((self.rows, self.layout, list(self.numbers))).encode())
+        digest.update(self.table.rows.data)
+        digest.update(repr([str(scorer.problem.null) for scorer in self.table.scorers]).encode())
+        return digest.hexdigest()
+
+    def __call__(self, batch: Batch) -> tuple[list[Floats], Mask | None]:
+        layout = self.layout
+        values = self.rows.statistics(batch, self.rows.values[0], self.rows.roles(batch)[0])
+        groups = NO_GROUPS
+        if self.rows.by:
+            codes, labels = label_rows(batch, self.rows.by)
+            numbers = np.array(
+                [self.numbers.get(group_of(label), -1) for label in labels], np.int32
+            )
+            groups = numbers.take(codes)
+            values, groups = np.where(groups < 0, np.nan, values), np.maximum(groups, 0)
+
+        needed = {*layout.scores, *(score for _, score in layout.keep_by_score)}
+        scores = vars(self.table.score(values, groups, Workers(), "pvalue" in needed)).copy()
+        if "call" in needed:
+            scores["call"] = np.where(
+                np.isnan(values), np.nan, scores["posterior"] > layout.threshold
+            )
+        masks = [condition.test(scores[score]) for condition, score in layout.keep_by_score]
+        masks += [condition.mask(batch, column) for condition, column in layout.keep_by_column]
+        keep = np.logical_and.reduce(masks) if masks else None
+        return [scores[score] for score in layout.scores], keep

@@ -1,0 +1,57 @@
+"""Parse the command line, run a command, and turn the user's mistakes into one line."""
+
+import argparse
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from .. import __version__
+from ..errors import InputError
+from . import demo, fit, location, score, study
+
+COMMANDS = {"demo": demo, "score": score, "fit": fit, "location": location, "study": study}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message} (see {self.prog} --help)")
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = _Parser(prog="fastmix", description="Two-component mixtures at genome scale.")
+    parser.add_argument("--version", action="version", version=f"fastmix {__version__}")
+    commands = parser.add_subparsers(metavar="COMMAND", required=True)
+    for name, command in COMMANDS.items():
+        subparser = commands.add_parser(
+            name, help=command.HELP, description=command.HELP, allow_abbrev=False
+        )
+        command.add_arguments(subparser)
+        subparser.set_defaults(run=command.run)
+    return parser
+
+
+def run(argv: Sequence[str] | None = None) -> int:
+    """Run one command, and return its exit status."""
+    try:
+        args = build_parser().parse_args(argv)
+        args.run(args)
+        sys.stdout.flush()
+    except BrokenPipeError:  # The reader, such as `head`, has had enough.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except (InputError, OSError) as error:
+        print("fastmix: error:", *str(error).split("\n"), file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("fastmix: interrupted", file=sys.stderr)
+        return 130
+    return 0
+
+
+def main() -> int:
+    # Unwind on a scheduler's SIGTERM as on Ctrl-C, so that temporary output is removed.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # Our threads do the work; idle BLAS threads would only spin beside them.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    return run()

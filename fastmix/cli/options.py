@@ -1,0 +1,127 @@
+"""Flags and output that several commands share."""
+
+import json
+import math
+import os
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from ..errors import InputError
+
+MAX_WORKERS = 256
+
+
+def whole_number(text: str) -> int:
+    """Accept 120000000, 120_000_000 and 1.2e8 alike."""
+    number = float(text)
+    if not number.is_integer():
+        raise ValueError(text)
+    return int(number)
+
+
+def add_input_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("inputs", nargs="+", metavar="IN", help="Parquet or text files, globs, folders or URIs")
+    add("--column", metavar="NAME", help="the column of values")
+    add("--counts", metavar="NAME", help="a column that says how often each value occurs")
+    add(
+        "--where",
+        action="append",
+        metavar="CONDITION",
+        help="use only rows such as 'baseMean>5', 'TEST=ADD' or 'Gene~^HLA'; may be repeated",
+    )
+    add("--encoding", default="utf-8", help="of text files (default: utf-8)")
+
+
+def add_bootstrap_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("bootstrap").add_argument
+    add("--bootstrap", type=whole_number, metavar="N", help="give intervals from N resamples")
+    add("--confidence-level", type=float, default=0.95, metavar="LEVEL", help="(default: 0.95)")
+    add("--replicates", metavar="FILE", help="write the replicates to a Parquet or text file")
+
+
+def add_run_arguments(parser: ArgumentParser) -> None:
+    group = parser.add_argument_group("running")
+    group.add_argument("--threads", type=int, metavar="N", help="(default: the cores, up to 8)")
+    where = group.add_mutually_exclusive_group()
+    where.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
+    where.add_argument("--workers", type=int, metavar="N", help="run on N local Dask processes")
+    group.add_argument(
+        "--rng", "--seed", type=int, default=0, metavar="SEED", help="random seed (default: 0)"
+    )
+    group.add_argument("--json", action="store_true", help="print the summary as one JSON object")
+
+
+@contextmanager
+def cluster(args: Namespace) -> Iterator[Any]:
+    """Give the Dask client that the flags ask for, or None."""
+    if args.scheduler is None and args.workers is None:
+        yield None
+        return
+    if args.workers is not None and not 1 <= args.workers <= MAX_WORKERS:
+        raise InputError(f"--workers must be between 1 and {MAX_WORKERS}, not {args.workers}")
+    try:
+        from distributed import Client, KilledWorker
+    except ImportError:
+        raise InputError("a cluster needs Dask: install fastmix with its 'dask' extra") from None
+    local = {
+        "n_workers": args.workers,
+        "threads_per_worker": args.threads or 1,
+        "host": "127.0.0.1",
+        "dashboard_address": "127.0.0.1:0",
+        "silence_logs": "CRITICAL",
+    }
+    try:
+        client = Client(args.scheduler, timeout=10) if args.scheduler else Client(**local)
+    except (OSError, ValueError) as error:
+        raise InputError(f"cannot reach the Dask scheduler: {error}") from None
+    with client:
+        try:
+            yield client
+        except KilledWorker:
+            raise InputError(
+                "several workers died on one task; they may need more memory"
+            ) from None
+
+
+def check_side_outputs(args: Namespace) -> None:
+    """Before any long work: the report and the replicates must have somewhere safe to go."""
+    from ..io import check_side_output
+
+    if args.replicates and args.bootstrap is None:
+        raise InputError("--replicates needs --bootstrap")
+    named = [getattr(args, name, None) for name in ("output", "report", "replicates")]
+    outputs = [os.path.abspath(path) for path in named if path]
+    if len(set(outputs)) < len(outputs):
+        raise InputError("the output, the report and the replicates need different paths")
+    inputs = [*args.inputs, *(getattr(args, "control", None) or [])]
+    if args.replicates:
+        check_side_output(args.replicates, inputs, table=True)
+    if args.report:
+        from ..plots import require_matplotlib
+
+        require_matplotlib()
+        check_side_output(args.report, inputs, table=False)
+
+
+def save_replicates(bootstrap: Any, path: str) -> None:
+    from ..io import write_table
+
+    write_table({name: spread.distribution for name, spread in bootstrap.parameters.items()}, path)
+
+
+def print_json(summary: Any) -> None:
+    print(json.dumps(_finite(summary), allow_nan=False))
+
+
+def _finite(value: Any) -> Any:
+    """JSON has no NaN or infinity: they become null and the text "inf"."""
+    if isinstance(value, dict):
+        return {key: _finite(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_finite(item) for item in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        return None if math.isnan(value) else str(value)
+    return value

@@ -1,0 +1,37 @@
+"""`fastmix score`."""
+
+from argparse import ArgumentParser, Namespace
+from functools import partial
+
+from . import fit
+
+HELP = "fit, and write every row with its q-value, local FDR and posterior"
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("output").add_argument
+    add(
+        "-o",
+        "--output",
+        required=True,
+        metavar="OUT",
+        help="a .parquet, .csv, .tsv or .txt file (text may end in .gz), or a folder ending in /",
+    )
+    add("--add", action="append", metavar="NAMES", help="more columns: pvalue,call")
+    add("--prefix", default="", metavar="TEXT", help="put before the names of the new columns")
+    add(
+        "--keep", action="append", metavar="CONDITION", help="write only rows such as 'qvalue<0.05'"
+    )
+    add("--threshold", type=float, default=0.5, help="the posterior for a call (default: 0.5)")
+    fit.add_arguments(parser)
+
+
+def run(args: Namespace) -> None:
+    from ..api import score
+
+    keywords = {
+        name: getattr(args, name) for name in ("output", "add", "prefix", "keep", "threshold")
+    }
+    fit.fit_and_summarise(partial(score, **keywords), args)
+    if not args.json:
+        print(f"Wrote {args.output}")

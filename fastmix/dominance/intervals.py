@@ -1,0 +1,119 @@
+"""The bootstrap of a dominance fit: which counts are drawn, for any estimator and any null."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from ..errors import InputError
+from ..kernels.jit import Floats
+from ..nulls.empirical import Empirical
+from ..resampling import (
+    Band,
+    Blocks,
+    Bootstrap,
+    Draw,
+    Multinomial,
+    Resampler,
+    Seed,
+    Spread,
+    check_level,
+    replicate,
+)
+from ..tally import Tally
+from ..workers import Workers
+from .problem import Estimate, Problem, Refitter
+
+BAND_POINTS = 41
+FEW_BLOCKS = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    """The rows of one block: its statistics, and its controls if they come from the same table."""
+
+    test: Tally
+    control: Tally | None = None
+
+
+def bootstrap(
+    problem: Problem,
+    estimate: Estimate,
+    blocks: Sequence[Block],
+    n_resamples: int,
+    confidence_level: float,
+    rng: Seed,
+    workers: Workers,
+) -> Bootstrap:
+    check_level(confidence_level)
+    points = _band_points(problem)
+    refitter = estimate.refitter(points)
+    empirical = problem.null if isinstance(problem.null, Empirical) else None
+    edges = empirical.fine_edges(refitter.edges) if empirical else refitter.edges
+    refit = _Refit(refitter, len(edges) + 1, empirical)
+    resampler = Resampler(_draws(problem, blocks, edges), refit, refitter.names, refitter.batch)
+    replicates = replicate(resampler, n_resamples, rng, workers)
+
+    level = _widened(confidence_level, len(blocks)) if blocks else confidence_level
+    parameters = {
+        name: Spread(
+            value, estimate.interval(name, replicates.columns, level), replicates.columns[name]
+        )
+        for name, value in estimate.parameters.items()
+    }
+    notes = []
+    if 0 < len(blocks) < FEW_BLOCKS:
+        notes.append(
+            f"With only {len(blocks)} blocks, the intervals are rough and may be too short."
+        )
+    band = Band.of(points, replicates.curves, level)
+    return Bootstrap(parameters, confidence_level, replicates.n_failed, band, tuple(notes))
+
+
+def _band_points(problem: Problem) -> Floats:
+    """Even steps in the null's normal score and in the data's, where the data lie."""
+    steps = np.linspace(-1, 1, BAND_POINTS // 2)
+    finite = problem.test.points[np.isfinite(problem.test.points)]
+    points = [problem.null.from_z(5 * steps), problem.test.quantile(special.ndtr(3.5 * steps))]
+    return np.unique(np.concatenate(points).clip(finite.min(initial=np.inf), finite.max(initial=0)))
+
+
+def _draws(problem: Problem, blocks: Sequence[Block], edges: Floats) -> tuple[Draw, ...]:
+    samples = [problem.test] if problem.control is None else [problem.test, problem.control]
+    draws: list[Draw] = [Multinomial(sample.n, sample.count_cells(edges)) for sample in samples]
+    if len(blocks) == 1:
+        raise InputError("a block bootstrap needs several blocks, but all rows are in one")
+    if blocks:
+        in_blocks = [[t for t in (block.test, block.control) if t is not None] for block in blocks]
+        counts = [np.concatenate([t.count_cells(edges) for t in block]) for block in in_blocks]
+        draws[: len(in_blocks[0])] = [Blocks(np.array(counts))]
+    return tuple(draws)
+
+
+@dataclass(frozen=True, eq=False)
+class _Refit:
+    refitter: Refitter
+    cells: int
+    empirical: Empirical | None
+
+    def __call__(self, *drawn: Floats) -> Floats:
+        # One draw of blocks holds the statistics and the controls side by side.
+        samples = [
+            counts[:, start : start + self.cells]
+            for counts in drawn
+            for start in range(0, counts.shape[1], self.cells)
+        ]
+        if self.empirical is not None:
+            samples = [self.empirical.recount(samples[0], self.refitter.edges)]
+        usable = np.logical_and.reduce([sample.sum(axis=1) > 0 for sample in samples])
+        refitted = self.refitter.refit(*(sample[usable] for sample in samples))
+        rows = np.full((len(usable), refitted.shape[1]), np.nan)
+        rows[usable] = refitted
+        return rows
+
+
+def _widened(confidence_level: float, blocks: int) -> float:
+    """Percentiles of few blocks are too close, as a z interval is beside a t interval."""
+    t = special.stdtrit(blocks - 1, (1 + confidence_level) / 2)
+    return float(min(2 * special.ndtr(t * np.sqrt(blocks / (blocks - 1))) - 1, 1 - 1e-9))

@@ -1,0 +1,133 @@
+"""A fit for each group of rows."""
+
+from collections.abc import Hashable, Iterator, Mapping
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+from .dominance.intervals import Block
+from .errors import InputError
+from .io import natural_key
+from .model import Model
+from .piles import Label, Piles
+from .reading import Reading
+from .result import Fit
+from .summary import wrap_note
+from .tally import NO_VALUES, Tally, merge
+from .workers import progress_bar, report
+
+GROUPS_SHOWN = 60
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class GroupFits(Mapping[Hashable, Fit]):
+    """A mapping from group to fit. With several `by` columns, a group is a tuple.
+
+    `failures` maps each group that could not be fitted to the reason.
+    """
+
+    fits: Mapping[Hashable, Fit]
+    failures: Mapping[Hashable, str]
+
+    def __post_init__(self) -> None:
+        if not self.fits:
+            group, reason = next(iter(self.failures.items()))
+            raise InputError(f"no group can be used; in {group_name(group)!r}, {reason}")
+
+    def __getitem__(self, group: Hashable) -> Fit:
+        if group in self.failures:
+            raise KeyError(f"group {group!r} has no fit: {self.failures[group]}")
+        return self.fits[group]
+
+    def __iter__(self) -> Iterator[Hashable]:
+        return iter(self.fits)
+
+    def __len__(self) -> int:
+        return len(self.fits)
+
+    def scorable(self) -> "GroupFits":
+        """Move the groups whose rows cannot be scored among the failures."""
+        refused = {group: fit.refusal for group, fit in self.fits.items() if fit.refusal}
+        fits = {group: fit for group, fit in self.fits.items() if group not in refused}
+        return GroupFits(fits, {**self.failures, **refused})
+
+    def to_dict(self) -> dict[str, Any]:
+        fitted = {group_name(group): fit.to_dict() for group, fit in self.fits.items()}
+        failed = {group_name(group): {"error": why} for group, why in self.failures.items()}
+        return {"n": sum(fit.n for fit in self.values()), "groups": fitted | failed}
+
+    def __repr__(self) -> str:
+        shown = {group_name(group): fit for group, fit in islice(self.items(), GROUPS_SHOWN)}
+        width = max(len("group"), *map(len, shown))
+        lines = [f"{'group':<{width}} {'statistics':>13} {'pi1':>7} {'at 5% FDR':>11}"]
+        for name, fit in shown.items():
+            found = "-" if fit.refusal else f"{fit.discoveries(0.05).count:,}"
+            lines.append(f"{name:<{width}} {fit.n:>13,} {fit.pi1:>7.4f} {found:>11}")
+        if len(self) > len(shown):
+            lines.append(f"... and {len(self) - len(shown):,} more groups (--json lists all)")
+        lines += [wrap_note(f"{name}: {note}") for name, fit in shown.items() for note in fit.notes]
+        for group, reason in islice(self.failures.items(), GROUPS_SHOWN):
+            lines.append(f"Not fitted: {group_name(group)}: {reason}")
+        if len(self.failures) > GROUPS_SHOWN:
+            lines.append(f"... and {len(self.failures) - GROUPS_SHOWN:,} more not fitted")
+        return "\n".join(lines)
+
+
+def group_name(group: Hashable) -> str:
+    values = group if isinstance(group, tuple) else (group,)
+    return ",".join("(missing)" if value is None else str(value) for value in values)
+
+
+def group_of(label: Label) -> Hashable:
+    return label[0] if len(label) == 1 else label
+
+
+def fit_reading(
+    model: Model, reading: Reading, n_by: int, controls: Mapping[Label, Tally]
+) -> Fit | GroupFits:
+    """Fit each group of a table. `controls` come from elsewhere: by group, or for all under ()."""
+    tests, marked = _by_group(reading.tests, n_by), _by_group(reading.controls, n_by)
+
+    def fit_group(label: Label, n_excluded: int = 0) -> Fit:
+        own_tests, own_controls = tests[label], marked.get(label, {})
+        control = controls.get(label, controls.get(()))
+        if own_controls:
+            control = merge(list(own_controls.values()))
+        blocks = [] if () in own_tests else _blocks(own_tests, own_controls)
+        tally = merge(list(own_tests.values()))
+        return model.fit(tally, control, blocks, group_of(label), n_excluded)
+
+    if not n_by:
+        return fit_group((), reading.n_excluded)
+    fits, failures = {}, {}
+    with progress_bar("fitting", len(tests)):
+        for label in sorted(tests, key=_natural):
+            try:
+                fits[group_of(label)] = fit_group(label)
+            except InputError as error:
+                failures[group_of(label)] = str(error)
+            report(1)
+    return GroupFits(fits, failures)
+
+
+def _by_group(piles: Piles, n_by: int) -> dict[Label, dict[Label, Tally]]:
+    """Split each label into its group and its block."""
+    groups: dict[Label, dict[Label, Tally]] = {}
+    for label, pile in piles.items():
+        groups.setdefault(label[:n_by], {})[label[n_by:]] = pile.tally()
+    return groups
+
+
+def _blocks(tests: Mapping[Label, Tally], controls: Mapping[Label, Tally]) -> list[Block]:
+    empty = Tally.of(NO_VALUES)
+    return [
+        Block(tests.get(label, empty), controls.get(label, empty) if controls else None)
+        for label in sorted({*tests, *controls}, key=_natural)
+    ]
+
+
+def _natural(label: Label) -> list[Any]:
+    """Order labels whatever the order of the rows: chr2 before chr10, and missing ones last."""
+    return [
+        (value is None, natural_key(value) if isinstance(value, str) else value) for value in label
+    ]

@@ -1,0 +1,150 @@
+"""Pass 1: tally an array or a table, part by part."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .arrays import as_counts, as_vector
+from .binning import Binning
+from .errors import InputError
+from .io import Batch, Part, Source, is_table
+from .kernels.jit import Ints
+from .piles import Pile, Piles, Sorter, merge_piles
+from .rows import Mask, Names, Rows, label_rows, open_rows
+from .tally import DEFAULT_BINNING, Counter, Tally
+from .workers import Workers
+
+CHUNK = 1 << 22
+SMALLEST_SHARE = 1 << 19  # Below this, another thread costs more than it saves.
+TASKS_PER_CLUSTER_SLOT = 4
+ONE_THREAD = Workers()
+
+
+def tally_array(
+    values: NDArray[Any], counts: Any, binning: Binning, workers: Workers, name: str = "counts"
+) -> Tally:
+    """Tally a vector on local threads. It is in memory here, so a cluster would not help."""
+    if counts is not None:
+        counts = as_counts(counts, name)
+        if len(counts) != len(values):
+            raise InputError(f"there are {len(values):,} values but {len(counts):,} {name}")
+    shares = max(min(workers.threads, len(values) // SMALLEST_SHARE), 1)
+    count = partial(_tally_share, values, counts, binning, shares)
+    return count(0) if shares == 1 else Workers(shares).reduce(count, Tally.__add__, range(shares))
+
+
+def _tally_share(
+    values: NDArray[Any], counts: Ints | None, binning: Binning, shares: int, share: int
+) -> Tally:
+    counter = Counter(binning)
+    first, last = (len(values) * end // shares for end in (share, share + 1))
+    for start in range(first, last, CHUNK):
+        part = slice(start, min(start + CHUNK, last))
+        chunk = np.ascontiguousarray(values[part], np.float64)
+        counter.add(chunk, None if counts is None else counts[part])
+    return counter.tally()
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """What pass 1 found. A pile's label is its values of `by`, then its values of `block`."""
+
+    tests: Piles
+    controls: Piles
+    n_excluded: int
+
+    def __add__(self, other: "Reading") -> "Reading":
+        return Reading(
+            merge_piles(self.tests, other.tests),
+            merge_piles(self.controls, other.controls),
+            self.n_excluded + other.n_excluded,
+        )
+
+
+def read_table(source: Source, rows: Rows, binning: Binning, workers: Workers) -> Reading:
+    """Tally a table. Each task takes a run of parts, so that small files share one counter."""
+    tasks = workers.slots * (1 if workers.client is None else TASKS_PER_CLUSTER_SLOT)
+    sizes = np.array([part.size for part in source.parts], float)
+    task_of_part = ((sizes.cumsum() - sizes / 2) * tasks / (sizes.sum() + 1)).astype(int)
+    runs: dict[int, list[Part]] = {}
+    for task, part in zip(task_of_part, source.parts, strict=True):
+        runs.setdefault(task, []).append(part)
+    reading = workers.reduce(
+        partial(_read_parts, rows, binning),
+        Reading.__add__,
+        list(runs.values()),
+        "reading",
+        [sum(part.size for part in run) for run in runs.values()],
+    )
+    if not reading.tests:
+        reason = "no row is left to test by the filters" if rows.columns[1:] else "it has no rows"
+        raise InputError(f"there is nothing to fit in the input: {reason}")
+    return reading
+
+
+def _read_parts(rows: Rows, binning: Binning, parts: Sequence[Part]) -> Reading:
+    tests, controls = _Collector(rows, binning), _Collector(rows, binning)
+    total = 0
+    for part in parts:
+        for batch in part.batches(rows.columns):
+            is_test, is_control = rows.roles(batch)
+            tests.add(batch, is_test)
+            if is_control is not None:
+                controls.add(batch, is_control)
+            total += len(batch)
+    return Reading(tests.piles(), controls.piles(), total - tests.n_rows - controls.n_rows)
+
+
+class _Collector:
+    """Counts the rows of one role: by label if there are labels, and otherwise all together."""
+
+    def __init__(self, rows: Rows, binning: Binning) -> None:
+        self._rows, self._binning = rows, binning
+        self._counter, self._sorter = Counter(binning), Sorter(binning)
+        self._labelled_by = rows.by + rows.block
+        self.n_rows = 0
+
+    def add(self, batch: Batch, mask: Mask | None) -> None:
+        chosen = slice(None) if mask is None else np.flatnonzero(mask)
+        counts = self._rows.frequencies(batch, mask)
+        for column in self._rows.values:
+            values = self._rows.statistics(batch, column, mask)[chosen]
+            if self._labelled_by:
+                codes, labels = label_rows(batch, self._labelled_by)
+                self._sorter.add(codes[chosen], labels, values, counts)
+            else:
+                self._counter.add(values, counts)
+        self.n_rows += len(values)
+
+    def piles(self) -> Piles:
+        if self._labelled_by or not self.n_rows:
+            return self._sorter.piles()
+        return {(): Pile(self._binning, [self._counter.tally()])}
+
+
+def read_tally(
+    data: Any,
+    *,
+    column: str | None = None,
+    counts: Any = None,
+    where: Names = None,
+    encoding: str = "utf-8",
+    binning: Binning = DEFAULT_BINNING,
+    workers: Workers = ONE_THREAD,
+) -> Tally:
+    """Tally one sample: an array, or a column of a frame or of files."""
+    if is_table(data):
+        source, rows = open_rows(data, column=column, counts=counts, where=where, encoding=encoding)
+        return read_table(source, rows, binning, workers).tests[()].tally()
+    refuse_table_options(column=column, where=where)
+    return tally_array(as_vector(data), counts, binning, workers)
+
+
+def refuse_table_options(**options: Any) -> None:
+    for name, value in options.items():
+        if value is not None and len(value):
+            raise InputError(f"{name} needs a file or a data frame, but the data are an array")

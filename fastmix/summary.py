@@ -1,0 +1,66 @@
+"""Summaries in words, for readers who are not statisticians."""
+
+import textwrap
+from collections.abc import Mapping
+from typing import Any
+
+
+def describe_fit(summary: Mapping[str, Any], fixed: bool, parameters: Mapping[str, float]) -> str:
+    """Put `Fit.to_dict` into words."""
+    lines = [
+        ("Statistics", _describe_rows(summary)),
+        ("Null", f"{summary['null']}; alternative {summary['alternative']}"),
+        ("Non-null share", _describe_share(summary, fixed)),
+    ]
+    if others := [f"{name} = {value:.4g}" for name, value in parameters.items() if name != "pi1"]:
+        lines.append(("Tilt", ", ".join(others)))
+    for index, found in enumerate(summary["discoveries"]):
+        lines.append(
+            ("" if index else "Discoveries", _describe_discoveries(found, summary["null"]))
+        )
+    if summary["n_controls"] and summary["smallest_qvalue"] is not None:
+        lines.append(("Smallest q", f"{summary['smallest_qvalue']:.3g}"))
+    if summary["inflation"] is not None:
+        lines.append(("Inflation factor", f"{summary['inflation']:.3f}"))
+    rate = summary["misclassification_rate"]
+    lines.append(("Misclassified", f"about {rate:.1%} of rows, if called at a posterior above 0.5"))
+    text = [f"{label:<17} {value}" for label, value in lines]
+    return "\n".join([*text, *map(wrap_note, summary["notes"])])
+
+
+def wrap_note(note: str) -> str:
+    return textwrap.fill(
+        note, 100, initial_indent="Note: ", subsequent_indent=" " * 6, break_on_hyphens=False
+    )
+
+
+def _describe_rows(summary: Mapping[str, Any]) -> str:
+    text = f"{summary['n']:,}"
+    if summary["n_tests"] > summary["n"]:
+        text += f" of {summary['n_tests']:,} tests"
+    skipped = {"missing": summary["n_missing"], "filtered out": summary["n_excluded"]}
+    if parts := [f"{count:,} {reason}" for reason, count in skipped.items() if count]:
+        text += f" (not counted: {', '.join(parts)})"
+    return text
+
+
+def _describe_share(summary: Mapping[str, Any], fixed: bool) -> str:
+    pi1 = summary["pi1"]
+    text = (
+        f"pi1 = {pi1:.4f} (pi0 = {summary['pi0']:.4f}), about {pi1 * summary['n_tests']:,.0f} rows"
+    )
+    if fixed:
+        return f"{text}, as fixed"
+    bound = f"at least {summary['pi1_lower']:.4f} with 95% confidence"
+    return f"{text}, by the {summary['method']} method\n{'':<18}{bound}"
+
+
+def _describe_discoveries(found: Mapping[str, Any], null: str) -> str:
+    text = f"{found['count']:,} at {found['fdr']:.0%} FDR"
+    if not found["count"]:
+        return text
+    sides = {"<=": found["at_most"], ">=": found["at_least"]}
+    limits = " or ".join(f"{sign} {x:.4g}" for sign, x in sides.items() if x is not None)
+    return f"{text}: p <= {found['pvalue']:.3g}" + (
+        "" if null == "pvalue" else f", statistic {limits}"
+    )
