@@ -1,0 +1,23 @@
+"""Read and write tables in bounded memory. Nothing here knows any statistics."""
+
+from .atomic import atomic_output
+from .batch import Batch, Part
+from .filters import Filter
+from .listing import natural_key
+from .output import check_output, check_side_output, write_output, write_table
+from .source import Source, is_table, open_source
+
+__all__ = [
+    "Batch",
+    "Filter",
+    "Part",
+    "Source",
+    "atomic_output",
+    "check_output",
+    "check_side_output",
+    "is_table",
+    "natural_key",
+    "open_source",
+    "write_output",
+    "write_table",
+]

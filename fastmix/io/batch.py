@@ -1,0 +1,117 @@
+"""A run of rows in memory, and the piece of a source that yields such runs."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Generator, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from ..errors import InputError
+from .columns import decoded, is_number, is_text, to_numpy
+from .spelling import NUMBER, first_non_number, parse_numbers, without_missing
+
+BATCH_ROWS = 1 << 17
+BATCH_BYTES = 4 << 20
+
+
+@dataclass(eq=False)
+class Batch:
+    """Consecutive rows of one file."""
+
+    table: pa.RecordBatch
+    path: str
+    start: int = 0  # How many rows of the file come before.
+    decimal: str | None = None  # The decimal mark of delimited text; None where columns have types.
+    _numbers: dict[str, NDArray[np.float64]] = field(default_factory=dict, repr=False)
+
+    def __len__(self) -> int:
+        return int(self.table.num_rows)
+
+    def where(self, index: int) -> str:
+        """Name a row for a message, counting from 1 below the header."""
+        return f"row {self.start + index + 1:,} of {self.path}"
+
+    def numbers(self, column: str) -> NDArray[np.float64]:
+        """A column as read-only, contiguous float64, with NaN for missing."""
+        if column not in self._numbers:
+            values = np.require(to_numpy(self._numeric(column), np.nan), np.float64, "CA").view()
+            values.flags.writeable = False
+            self._numbers[column] = values
+        return self._numbers[column]
+
+    def _numeric(self, column: str) -> pa.Array:
+        values = decoded(self.table.column(column))
+        if is_text(values.type):
+            decimal = self.decimal or "."
+            try:
+                return parse_numbers(values, decimal)
+            except pa.ArrowInvalid:
+                index = first_non_number(values, decimal)
+            value = values[index].as_py()
+            hint = f" (the decimal mark here is {decimal!r})" if NUMBER.fullmatch(value) else ""
+            found = f"{self.where(index)} is {value[:60]!r}{hint}"
+            raise InputError(f"column {column!r} must be numbers, but {found}")
+        if pa.types.is_decimal(values.type) or pa.types.is_null(values.type):
+            return values.cast(pa.float64())
+        if not is_number(values.type):
+            raise InputError(f"column {column!r} of {self.path} must be numbers, not {values.type}")
+        return values
+
+    def values(self, column: str) -> pa.Array:
+        """A column of single values, with every kind of missing value as null."""
+        values = decoded(self.table.column(column))
+        if pa.types.is_nested(values.type):
+            raise InputError(
+                f"column {column!r} of {self.path} must hold single values, not {values.type}"
+            )
+        return without_missing(values) if self.decimal and is_text(values.type) else values
+
+    def labels(self, column: str) -> tuple[NDArray[np.int32], list[Any]]:
+        """A code for each row, and the distinct value that each code stands for (None: missing)."""
+        encoded = self.values(column).dictionary_encode()
+        distinct = encoded.dictionary.to_pylist()
+        codes = to_numpy(encoded.indices, len(distinct))
+        if encoded.indices.null_count:
+            distinct.append(None)
+        if pa.types.is_floating(encoded.dictionary.type):  # NaN is missing too, and -0.0 is 0.0.
+            merged: dict[Any, int] = {}
+            recode = [merged.setdefault(v if v == v else None, len(merged)) for v in distinct]
+            return np.array(recode, np.int32)[codes], list(merged)
+        return codes, distinct
+
+
+@dataclass(frozen=True, kw_only=True)
+class Part(ABC):
+    """Rows that one task reads: a text file, or a run of a Parquet file's row groups."""
+
+    path: str
+    size: int  # Its weight in the progress bar.
+    start: int = 0
+    decimal: str | None = None
+    folders: Mapping[str, pa.Scalar] = field(default_factory=dict)  # From `key=value` folders.
+    stem: str = "part"  # Its path in a folder of parts, without an extension.
+
+    @abstractmethod
+    def _read(self, columns: list[str] | None) -> Iterator[pa.RecordBatch]:
+        """Yield stored columns, and `report` amounts that add up to `size`."""
+
+    def batches(self, columns: Sequence[str] | None = None) -> Generator[Batch, None, None]:
+        """Stream the named columns, or all of them, in bounded memory."""
+        wanted = None if columns is None else list(dict.fromkeys(columns))
+        stored = None if wanted is None else [name for name in wanted if name not in self.folders]
+        start = self.start
+        for table in self._read(stored):
+            for name, value in self.folders.items():
+                if wanted is None or name in wanted:
+                    table = table.append_column(name, pa.repeat(value, len(table)))
+            if len(table):
+                yield Batch(table, self.path, start, self.decimal)
+            start += len(table)
+
+
+def batch_rows(rows: int, size: int) -> int:
+    """How many rows make a batch, given the size in bytes of some."""
+    return max(1, min(BATCH_ROWS, BATCH_BYTES * rows // max(size, 1)))

@@ -1,0 +1,91 @@
+"""Move columns between Arrow and NumPy by their buffers; pyarrow's own ways import pandas."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+Mask = NDArray[np.bool_]
+
+
+def is_text(kind: pa.DataType) -> bool:
+    return kind in (pa.string(), pa.large_string(), pa.string_view())
+
+
+def is_number(kind: pa.DataType) -> bool:
+    return pa.types.is_floating(kind) or pa.types.is_integer(kind) or pa.types.is_decimal(kind)
+
+
+def decoded(column: pa.Array) -> pa.Array:
+    """Spell out a categorical column, and give all text one type."""
+    if pa.types.is_dictionary(column.type):
+        return decoded(column.dictionary).take(column.indices)
+    return column.cast(pa.string()) if is_text(column.type) and column.type != "string" else column
+
+
+def _bits(column: pa.Array, buffer: int) -> Mask:
+    packed = np.frombuffer(column.buffers()[buffer], np.uint8)[column.offset // 8 :]
+    start = column.offset % 8
+    return np.unpackbits(packed, count=start + len(column), bitorder="little")[start:].view(bool)
+
+
+def to_mask(column: pa.Array) -> Mask:
+    """A boolean column, with missing as false."""
+    if not len(column):
+        return np.zeros(0, bool)
+    return _bits(column, 1) & _bits(column, 0) if column.null_count else _bits(column, 1)
+
+
+def to_numpy(column: pa.Array, missing: Any) -> NDArray[Any]:
+    """An integer or float column; a view of it if nothing is missing."""
+    dtype = _dtype(column.type)
+    if not len(column):
+        return np.zeros(0, dtype)
+    values = np.frombuffer(column.buffers()[1], dtype, len(column), column.offset * dtype.itemsize)
+    if not column.null_count:
+        return values
+    filled = values.astype(np.result_type(values, missing))
+    filled[np.flatnonzero(~_bits(column, 0))] = missing
+    return filled
+
+
+def from_numpy(values: NDArray[Any], kind: pa.DataType | None = None) -> pa.Array:
+    """Numbers or booleans as a column of the given type, with NaN as missing."""
+    kind = kind or pa.from_numpy_dtype(values.dtype)
+    valid = None
+    if values.dtype.kind == "f" and (missing := np.isnan(values)).any():
+        valid = pa.py_buffer(np.packbits(~missing, bitorder="little"))
+        if not pa.types.is_floating(kind):
+            values = np.where(missing, 0, values)
+    if pa.types.is_boolean(kind):
+        data = np.packbits(values != 0, bitorder="little")
+    else:
+        data = np.ascontiguousarray(values, _dtype(kind))
+    return pa.Array.from_buffers(kind, len(values), [valid, pa.py_buffer(data)])
+
+
+def _dtype(kind: pa.DataType) -> np.dtype[Any]:
+    return np.dtype(f"f{kind.byte_width}" if pa.types.is_floating(kind) else str(kind))
+
+
+def from_strings(values: Sequence[str | None]) -> pa.Array:
+    encoded = [(value or "").encode() for value in values]
+    offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int32)
+    valid = np.packbits(np.array([value is not None for value in values], bool), bitorder="little")
+    buffers = [pa.py_buffer(buffer) for buffer in (valid, offsets, b"".join(encoded))]
+    return pa.Array.from_buffers(pa.string(), len(values), buffers)
+
+
+def text_scalar(value: str | None) -> pa.Scalar:
+    return from_strings([value])[0]
+
+
+def text_bytes(column: pa.Array) -> pa.Buffer:
+    """All the values of a string column, end to end."""
+    _, offsets, data = column.buffers()
+    if not len(column) or data is None:
+        return pa.py_buffer(b"")
+    bounds = np.frombuffer(offsets, np.int32, len(column) + 1, 4 * column.offset)
+    return data[int(bounds[0]) : int(bounds[-1])]

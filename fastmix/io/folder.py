@@ -1,0 +1,162 @@
+"""An output that is a folder of parts: written in parallel, resumable, and complete or absent.
+
+Tasks write to a hidden folder beside the output. Each attempt has a file of its own, and then
+leaves a receipt, so a task that is killed or run twice does no harm. Only the caller publishes.
+"""
+
+import hashlib
+import json
+import re
+from collections import Counter
+from contextlib import suppress
+from functools import partial
+
+from pyarrow.fs import FileType
+
+from ..errors import InputError
+from ..workers import Workers
+from .atomic import check_parent, unique_name
+from .batch import Part
+from .listing import COMPLETE, MANIFEST, partition_values
+from .rows import RowWriter
+from .source import REMOTE_REQUESTS, Source
+from .storage import Location, failing_as
+
+_RECEIPT = re.compile(r"(?P<draft>(?P<run>\w+)-(?P<index>\d+)-\w+)\.(?P<rows>\d+)\.done")
+
+Draft = tuple[str, int]  # Its name in the hidden folder, and its number of rows.
+
+
+def folder_columns(source: Source) -> set[str]:
+    """The columns that the output's own `key=value` folders will hold."""
+    part = source.parts[0]
+    return set(partition_values(part.stem)) & set(part.folders)
+
+
+def check_folder(output: Location) -> None:
+    """Refuse to replace anything but an empty folder, or one with only our own files in it."""
+    check_parent(output)
+    if output.store and "/" not in output.path:
+        raise InputError(f"cannot write {output.name}: name a folder inside the bucket")
+    if output.kind() not in (FileType.Directory, FileType.NotFound):
+        raise InputError(f"cannot write the folder {output.name}: a file has that name")
+    entries = output.listing(recursive=True)
+    files = {path for path, kind in entries.items() if kind != FileType.Directory}
+    if MANIFEST in files:
+        with (output / MANIFEST).open() as stream, suppress(ValueError, KeyError, TypeError):
+            files -= {MANIFEST, COMPLETE, *json.loads(stream.read())["parts"]}
+    if files:
+        raise InputError(
+            f"will not replace the folder {output.name}: fastmix did not write {min(files)} in it"
+        )
+
+
+def write_folder(
+    source: Source,
+    output: Location,
+    extension: str,
+    writer: RowWriter,
+    workers: Workers,
+    identity: str,
+) -> int:
+    output = output.resolved()
+    staging = output.parent / f".{output.basename}.fastmix-partial"
+    run = _fingerprint(source, extension, writer, identity)
+    with failing_as("write", output.name):
+        drafts = _finished_drafts(staging, run)
+        if not drafts:
+            staging.remove_folder()
+        staging.make_folder()
+        try:
+            todo = [(i, part) for i, part in enumerate(source.parts) if i not in drafts]
+            threads = max(workers.threads // max(len(todo), 1), 1) if workers.client is None else 1
+            task = partial(_write_part, writer, staging, run, threads)
+            drafts.update(workers.map(task, todo, "writing", [part.size for _, part in todo]))
+            for file in source.files:  # Those whose parts were reused have not been opened.
+                file.check_unchanged()
+            check_folder(output)
+        except BaseException as error:
+            # Bad input and a full disk will not pass by themselves, but a network fault may.
+            lasting = isinstance(error, InputError) and not output.store
+            with suppress(OSError):
+                if lasting or not _finished_drafts(staging, run):
+                    staging.remove_folder()
+            raise
+        names = [stem + extension for stem in _distinct_stems(source)]
+        _publish({name: drafts[i] for i, name in enumerate(names)}, staging, output)
+        staging.remove_folder()
+    return sum(rows for _, rows in drafts.values())
+
+
+def _fingerprint(source: Source, extension: str, writer: RowWriter, identity: str) -> str:
+    if not source.files:  # Nothing tells whether a data frame is the same as last time.
+        return unique_name()
+    files = [(file.location.path, file.size, file.version) for file in source.files]
+    cuts = [(part.stem, part.start, part.size) for part in source.parts]
+    columns = [(field.name, field.type) for field in writer.passed], writer.added
+    run = repr((files, cuts, columns, extension, identity))
+    return hashlib.sha256(run.encode()).hexdigest()[:24]
+
+
+def _finished_drafts(staging: Location, run: str) -> dict[int, Draft]:
+    names = staging.listing()
+    return {
+        int(receipt["index"]): (receipt["draft"], int(receipt["rows"]))
+        for receipt in map(_RECEIPT.fullmatch, names)
+        if receipt and receipt["run"] == run and receipt["draft"] in names
+    }
+
+
+def _write_part(
+    writer: RowWriter, staging: Location, run: str, threads: int, task: tuple[int, Part]
+) -> tuple[int, Draft]:
+    index, part = task
+    name = f"{run}-{index}-{unique_name()}"
+    rows = writer.write([part], staging / name, threads)
+    with failing_as("write", writer.output):
+        (staging / f"{name}.{rows}.done").create().close()
+    return index, (name, rows)
+
+
+def _distinct_stems(source: Source) -> list[str]:
+    """Number the parts if a.csv and a.tsv would share a name, or if readers would skip one."""
+    stems = [part.stem for part in source.parts]
+    counts = Counter(stem.casefold() for stem in stems)
+    if max(counts.values()) == 1 and not any(re.search(r"(^|/)([._][^/]*)?$", s) for s in stems):
+        return stems
+    return [re.sub(r"[^/]*$", f"part-{i:05}", stem, count=1) for i, stem in enumerate(stems)]
+
+
+def _publish(drafts: dict[str, Draft], staging: Location, output: Location) -> None:
+    if output.store:
+        # Object storage cannot rename a folder, so the marker goes first and comes back last.
+        if COMPLETE in output.listing():
+            output.filesystem.delete_file((output / COMPLETE).path)
+        output.remove_folder()
+        _assemble(drafts, staging, output, Workers(REMOTE_REQUESTS))
+        return
+    new, old = staging / unique_name(), staging / unique_name()
+    _assemble(drafts, staging, new, Workers())
+    try:
+        if output.kind() == FileType.Directory:
+            output.move_to(old)
+        new.move_to(output)
+    except BaseException:
+        if output.kind() == FileType.NotFound and old.kind() == FileType.Directory:
+            old.move_to(output)
+        raise
+
+
+def _assemble(
+    drafts: dict[str, Draft], staging: Location, folder: Location, workers: Workers
+) -> None:
+    def place(name: str) -> None:
+        (folder / name).parent.make_folder()
+        (staging / drafts[name][0]).move_to(folder / name)
+
+    folder.make_folder()
+    manifest = {"parts": {name: rows for name, (_, rows) in drafts.items()}}
+    with (folder / MANIFEST).create() as stream:
+        stream.write(json.dumps(manifest, indent=1).encode())
+    list(workers.map(place, list(drafts)))
+    (folder / COMPLETE).create().close()

@@ -1,0 +1,84 @@
+"""Data frames in memory as a source."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import pyarrow as pa
+
+from ..errors import InputError
+from ..workers import report
+from .batch import Part, batch_rows
+from .parquet_reader import PART_ROWS
+
+FRAME = "the data frame"
+
+
+def _library(data: Any) -> str | None:
+    frames = (base for base in type(data).__mro__ if base.__name__ == "DataFrame")
+    homes = (base.__module__.partition(".")[0] for base in frames)
+    return next((home for home in homes if home in ("pandas", "polars")), None)
+
+
+def is_frame(data: Any) -> bool:
+    return isinstance(data, pa.Table | pa.RecordBatch) or _library(data) is not None
+
+
+class _Slice:
+    """Rows of a table. Pickling a bare slice would copy all the table that it is cut from."""
+
+    def __init__(self, table: pa.Table) -> None:
+        self.table = table
+
+    def __getstate__(self) -> pa.Buffer:
+        sink = pa.BufferOutputStream()
+        with pa.ipc.new_stream(sink, self.table.schema) as writer:
+            writer.write_table(self.table)
+        return sink.getvalue()
+
+    def __setstate__(self, state: pa.Buffer) -> None:
+        self.table = pa.ipc.open_stream(state).read_all()
+
+
+@dataclass(frozen=True, kw_only=True)
+class FramePart(Part):
+    rows: _Slice
+
+    def _read(self, columns: list[str] | None) -> Iterator[pa.RecordBatch]:
+        table = self.rows.table if columns is None else self.rows.table.select(columns)
+        for batch in table.to_batches(batch_rows(len(table), table.nbytes)):
+            report(len(batch))
+            yield batch
+
+
+def split_frame(frame: Any) -> tuple[pa.Schema, list[Part]]:
+    table = _to_arrow(frame)
+    parts: list[Part] = []
+    for index, start in enumerate(range(0, len(table), PART_ROWS)):
+        rows = table.slice(start, PART_ROWS)
+        stem = f"part-{index:05}"
+        parts.append(
+            FramePart(path=FRAME, size=len(rows), start=start, stem=stem, rows=_Slice(rows))
+        )
+    return table.schema, parts
+
+
+def _to_arrow(frame: Any) -> pa.Table:
+    library = _library(frame)
+    if library is None:
+        return pa.table(frame)
+    if library == "polars":
+        return frame.to_arrow()
+    frame = frame.rename(columns=str)
+    if frame.columns.has_duplicates:
+        name = frame.columns[frame.columns.duplicated()][0]
+        raise InputError(f"{FRAME} has two columns named {name!r}")
+    for name in frame.columns[frame.dtypes == "object"]:
+        try:
+            pa.array(frame[name], from_pandas=True)
+        except (pa.ArrowException, OverflowError):  # Mixed, like the chromosomes 1, 2 and "X".
+            frame[name] = frame[name].astype("string")
+    try:
+        return pa.Table.from_pandas(frame, nthreads=1)
+    except (pa.ArrowException, TypeError) as error:
+        raise InputError(f"cannot read {FRAME}: {error.args[-1]}") from error

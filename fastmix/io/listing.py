@@ -1,0 +1,148 @@
+"""Which files a path, a folder or a glob stands for, and what their folders say of them."""
+
+import os
+import posixpath
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from urllib.parse import unquote
+
+from pyarrow.fs import FileType
+
+from ..errors import InputError
+from .storage import Location, failing_as
+
+MAX_FILES = 1_000_000
+MANIFEST = "_fastmix.json"  # Marks a folder of parts as ours.
+COMPLETE = "_SUCCESS"
+
+_WILDCARD = re.compile(r"[*?[]")
+
+
+@dataclass(frozen=True)
+class Listing:
+    """The input files in row order, and the patterns that found them."""
+
+    files: list[Location]
+    patterns: list[tuple[Location, list[str]]]  # A start, and the glob's steps below it.
+
+    @classmethod
+    def of(cls, inputs: Sequence[Location]) -> "Listing":
+        files: list[Location] = []
+        patterns = []
+        for location in inputs:
+            with failing_as("read", location.name):
+                start, steps = _split_glob(location)
+                found = sorted(_expand(start, steps), key=lambda file: natural_key(file.path))
+            if not found:
+                cause = "no files match" if steps else "there are no files in"
+                raise InputError(f"{cause} {location.name}")
+            files += found
+            patterns.append((start, steps))
+        if len(files) > MAX_FILES:
+            raise InputError(f"{len(files):,} input files are more than the limit of {MAX_FILES:,}")
+        return cls(files, patterns)
+
+    def check_distinct(self) -> None:
+        seen = set()
+        for file in self.files:
+            if (path := file.resolved().path) in seen:
+                raise InputError(f"{file.name} is given twice, so its rows would count double")
+            seen.add(path)
+
+    def relative_paths(self) -> list[str]:
+        """Each file's path below the deepest folder that holds all that the user named."""
+        named = {file.path for file in self.files}
+        starts = [start.parent if start.path in named else start for start, _ in self.patterns]
+        depth = len(posixpath.commonprefix([start.path.rstrip("/").split("/") for start in starts]))
+        return ["/".join(file.path.split("/")[depth:]) for file in self.files]
+
+    def check_apart_from(self, output: Location) -> None:
+        """Refuse an output that is an input, holds one, or would be read as one by a rerun."""
+        target = output.resolved()
+        linked = not output.store and os.path.isfile(output.path)
+        for start, steps in self.patterns:
+            below = _steps_below(start.resolved(), target)
+            if below and _matches(below, steps):
+                raise InputError(
+                    f"the output {output.name} lies among the inputs "
+                    f"({posixpath.join(start.name, *steps)}), where a rerun would read it; "
+                    "write it elsewhere"
+                )
+        for file in self.files:
+            same = linked and not file.store and os.path.samefile(file.path, output.path)
+            if same or _steps_below(target, file.resolved()) is not None:
+                raise InputError(f"the output {output.name} would overwrite the input {file.name}")
+
+
+def partition_values(path: str) -> dict[str, str | None]:
+    """Read the `key=value` folders of a file's path."""
+    pairs = (folder.partition("=") for folder in path.split("/")[:-1])
+    return {
+        unquote(key): None if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value)
+        for key, equals, value in pairs
+        if key and equals
+    }
+
+
+def _split_glob(location: Location) -> tuple[Location, list[str]]:
+    steps: list[str] = []
+    while (kind := location.kind()) == FileType.NotFound and _WILDCARD.search(location.name):
+        steps.insert(0, location.basename)
+        location = location.parent
+    if kind == FileType.NotFound and not steps:
+        raise InputError(f"{location.name} does not exist")
+    if kind == FileType.Unknown:
+        raise InputError(f"{location.name} is a pipe or a device; save it to a file first")
+    return location, steps
+
+
+def _expand(start: Location, steps: list[str], kind: FileType | None = None) -> Iterator[Location]:
+    if (kind or start.kind()) != FileType.Directory:
+        if not steps:
+            yield start
+    elif steps and steps[0] != "**":
+        for name, inner in start.listing().items():
+            if _step_matches(name, steps[0]):
+                yield from _expand(start / name, steps[1:], inner)
+    else:
+        entries = start.listing(recursive=True)
+        if MANIFEST in entries and COMPLETE not in entries:
+            raise InputError(f"{start.name} is incomplete: the run that wrote it did not finish")
+        for path, inner in entries.items():
+            if inner != FileType.Directory and _matches(path.split("/"), steps):
+                yield start / path
+
+
+def _is_hidden(name: str) -> bool:
+    return name.startswith(".") or (name.startswith("_") and "=" not in name)
+
+
+def _step_matches(name: str, step: str) -> bool:
+    return name == step or (
+        fnmatchcase(name, step) and (name[0] == step[0] or not _is_hidden(name))
+    )
+
+
+def _matches(names: list[str], steps: list[str]) -> bool:
+    """Whether a glob takes a path. One that ends at a folder takes all that is visible in it."""
+    if not steps:
+        return not any(map(_is_hidden, names))
+    if not names:
+        return False
+    if steps[0] == "**":
+        deeper = not _is_hidden(names[0]) and _matches(names[1:], steps)
+        return deeper or _matches(names, steps[1:])
+    return _step_matches(names[0], steps[0]) and _matches(names[1:], steps[1:])
+
+
+def _steps_below(folder: Location, inner: Location) -> list[str] | None:
+    outer, steps = folder.path.rstrip("/").split("/"), inner.path.split("/")
+    return steps[len(outer) :] if steps[: len(outer)] == outer else None
+
+
+def natural_key(text: str) -> tuple[list[str | int], str]:
+    """A sort key that puts chr2 before chr10."""
+    pieces = re.split(r"([0-9]+)", text)
+    return [int(piece) if i % 2 else piece for i, piece in enumerate(pieces)], text

@@ -1,0 +1,42 @@
+"""Overlap reading, computing and writing."""
+
+from collections import deque
+from collections.abc import Callable, Generator
+from concurrent.futures import Future
+from contextlib import closing
+from typing import TypeVar
+
+from ..workers import thread_pool
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+MAX_IN_FLIGHT = 10  # Batches; this bounds memory on any number of threads.
+
+
+def overlapped(
+    function: Callable[[Item], Result], items: Generator[Item, None, None], threads: int
+) -> Generator[Result, None, None]:
+    """Yield `function(item)` in order, while one thread reads ahead and others apply it."""
+    with closing(items):
+        if threads == 1:
+            yield from map(function, items)
+            return
+
+        def apply(reading: Future[Item | None]) -> tuple[Result, ...]:
+            item = reading.result()
+            return () if item is None else (function(item),)
+
+        window = min(threads + 2, MAX_IN_FLIGHT)
+        reader, pool = thread_pool(1), thread_pool(window - 2)
+        pending: deque[Future[tuple[Result, ...]]] = deque()
+        try:
+            while True:
+                while len(pending) < window:
+                    pending.append(pool.submit(apply, reader.submit(next, items, None)))
+                if not (results := pending.popleft().result()):
+                    return
+                yield from results
+        finally:
+            reader.shutdown(cancel_futures=True)
+            pool.shutdown(cancel_futures=True)

@@ -1,0 +1,103 @@
+"""Pass 2 for one output file: read, annotate, encode and write."""
+
+import re
+from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from ..errors import InputError
+from .batch import Batch, Part
+from .columns import Mask, from_numpy
+from .overlap import overlapped
+from .parquet_writer import ParquetFormat
+from .storage import Location, failing_as
+
+Annotate = Callable[[Batch], tuple[Sequence[NDArray[Any]], Mask | None]]
+
+_EXTENSION = re.compile(r"\.(parquet|(csv|tsv|txt)(\.gz)?)$", re.I)
+
+
+class Format(Protocol):
+    def encode(self, table: pa.RecordBatch) -> Any:
+        """Do the share of the work that any thread can do."""
+
+    def write(self, stream: pa.NativeFile, encoded: Iterable[Any]) -> None:
+        """Write a whole file."""
+
+
+def extension_of(output: Location, default: str | None = None) -> str:
+    if match := _EXTENSION.search(output.basename):
+        return match[0].lower()
+    if default is None:
+        raise InputError(
+            f"cannot tell the format of {output.name}: end it with .parquet, .csv, .tsv or .txt "
+            "(text may add .gz), or with / for a folder of parts"
+        )
+    return default
+
+
+def format_for(extension: str, schema: pa.Schema, from_text: bool = False) -> Format:
+    if extension == ".parquet":
+        return ParquetFormat(schema)
+    from .text_writer import TextFormat
+
+    return TextFormat.of(extension, schema, from_text)
+
+
+@dataclass(frozen=True)
+class RowWriter:
+    """Writes parts to a file, with columns added. A thread or a cluster's worker runs it."""
+
+    output: str  # For messages.
+    passed: pa.Schema
+    added: Mapping[str, pa.DataType]
+    annotate: Annotate
+    format: Format
+
+    def write(self, parts: Sequence[Part], file: Location, threads: int = 1) -> int:
+        """Return the number of rows written."""
+        rows = 0
+
+        def counted(pieces: Iterable[tuple[int, Any]]) -> Generator[Any, None, None]:
+            nonlocal rows
+            for count, piece in pieces:
+                rows += count
+                yield piece
+
+        batches = (batch for part in parts for batch in part.batches())
+        with (
+            failing_as("write", self.output),
+            file.create() as stream,
+            closing(overlapped(self._encode, batches, threads)) as pieces,
+        ):
+            self.format.write(stream, counted(pieces))
+        return rows
+
+    def _encode(self, batch: Batch) -> tuple[int, Any]:
+        values, keep = self.annotate(batch)
+        columns = [_typed(batch, field) for field in self.passed]
+        columns += map(from_numpy, values, self.added.values())
+        schema = with_added(self.passed, self.added)
+        table = pa.RecordBatch.from_arrays(columns, schema=schema)
+        if keep is not None:
+            table = table.filter(from_numpy(keep))
+        return len(table), self.format.encode(table)
+
+
+def with_added(schema: pa.Schema, added: Mapping[str, pa.DataType]) -> pa.Schema:
+    return pa.schema([*schema, *added.items()], schema.metadata)
+
+
+def _typed(batch: Batch, field: pa.Field) -> pa.Array:
+    column = batch.table.column(field.name)
+    if column.type == field.type:
+        return column
+    if batch.decimal is None:
+        return column.cast(field.type)
+    if pa.types.is_floating(field.type):
+        return from_numpy(batch.numbers(field.name))
+    return batch.values(field.name).cast(field.type)

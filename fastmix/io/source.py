@@ -1,0 +1,233 @@
+"""Files or a data frame as one table that is read in parts."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import takewhile
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from ..errors import InputError
+from ..workers import Workers
+from .batch import Batch, Part
+from .columns import from_numpy, from_strings, is_number, is_text
+from .frames import FRAME, is_frame, split_frame
+from .listing import Listing, partition_values
+from .names import listed, resolve
+from .parquet_reader import is_parquet, split_parquet
+from .storage import InputFile, Location, PathLike, failing_as
+
+REMOTE_REQUESTS = 16  # At once, while footers are read; each is mostly waiting.
+_EXTENSIONS = re.compile(r"(\.(parquet|parq|pq|csv|tsv|txt|gz|bgz|bz2|zst|snappy))+$", re.I)
+_ROW_NAMES = re.compile(r"|Unnamed: 0|__index_level_\d+__")
+
+
+def _is_path(data: Any) -> bool:
+    return isinstance(data, str | os.PathLike)
+
+
+def is_table(data: Any) -> bool:
+    """Whether `data` is a path, a list of paths or a data frame, rather than bare values."""
+    if isinstance(data, list | tuple):
+        return bool(data) and all(map(_is_path, data))
+    return _is_path(data) or is_frame(data)
+
+
+@dataclass(frozen=True)
+class Source:
+    """One table. It holds no rows of a file, and no open handle."""
+
+    name: str
+    schema: pa.Schema  # Every column of delimited text is a string.
+    parts: Sequence[Part]
+    files: Sequence[InputFile] = ()
+    listing: Listing | None = None
+
+    @property
+    def names(self) -> list[str]:
+        return list(self.schema.names)
+
+    @property
+    def is_text(self) -> bool:
+        return self.parts[0].decimal is not None
+
+    def resolve(self, name: str) -> str:
+        """The column of this name, or else the only one that differs from it in case alone."""
+        return resolve(name, self.names, self.name)
+
+    def value_columns(self, name: str | None) -> list[str]:
+        """The columns that hold the statistic: one by name, "*" for all, None for the only one."""
+        if name is not None and (name != "*" or name in self.names):
+            return [self.resolve(name)]
+        index = (self.schema.pandas_metadata or {}).get("index_columns", [])
+        stored = [column for column in self.names if column not in self.parts[0].folders]
+        names = [c for c in stored if c not in index and not _ROW_NAMES.fullmatch(c)] or stored
+        if len(names) == 1:
+            return names
+        with closing(self.parts[0].batches(names)) as batches:
+            sample = next(batches)
+        if name == "*":
+            names = names[1:] if _starts_with_row_names(sample, names) else names
+            for column in names:
+                sample.numbers(column)
+            return names
+        numeric = [column for column in names if _is_numeric(sample, column)]
+        if len(numeric) != 1:
+            raise InputError(
+                f"{self.name} has {len(numeric) or 'no'} numeric columns, so give `column`, "
+                f"one of {listed(numeric or names)}"
+            )
+        return numeric
+
+
+def _is_numeric(sample: Batch, column: str) -> bool:
+    if sample.decimal is None:
+        return is_number(sample.table.schema.field(column).type)
+    try:
+        return not np.isnan(sample.numbers(column)).all()
+    except InputError:
+        return False
+
+
+def _starts_with_row_names(sample: Batch, names: list[str]) -> bool:
+    """Text, or distinct whole numbers beside a matrix of fractions, names the rows."""
+    try:
+        first = sample.numbers(names[0])
+    except InputError:
+        return True
+    whole = (first == np.floor(first)).all() and len(np.unique(first)) == len(first) > 1
+    second = sample.numbers(names[1])
+    return bool(whole and (second > np.floor(second)).any())
+
+
+def open_source(
+    data: Any,
+    columns: Sequence[str] = (),
+    *,
+    encoding: str = "utf-8",
+    exclude: PathLike | None = None,
+) -> Source:
+    """Find the files, read their headers or footers, and check that they form one table.
+
+    `columns` are the names that the caller will ask for, the statistic first; they locate the
+    header of a text file. `exclude` is the output, which must stay apart from the inputs.
+    """
+    columns = [str(column) for column in columns]
+    if is_frame(data):
+        source = Source(FRAME, *split_frame(data))
+    elif is_table(data):
+        inputs = [Location.of(path) for path in ([data] if _is_path(data) else data)]
+        listing = Listing.of(inputs)
+        listing.check_distinct()
+        if exclude is not None:
+            listing.check_apart_from(Location.of(exclude))
+        source = _open_files(listing, columns, encoding)
+    else:
+        raise InputError(f"expected a path or a data frame, not {type(data).__name__}")
+    if not source.parts:
+        raise InputError(f"{source.name} has no rows")
+    if repeated := [name for name, count in Counter(source.names).items() if count > 1]:
+        raise InputError(f"{source.name} has two columns named {repeated[0]!r}")
+    return source
+
+
+def _open_files(listing: Listing, columns: list[str], encoding: str) -> Source:
+    workers = Workers(REMOTE_REQUESTS if listing.files[0].store else 1)
+    inspected = workers.map(partial(_inspect, columns=columns, encoding=encoding), listing.files)
+    files, schemas, splits = zip(*inspected, strict=True)
+    schema = _common_schema(files, schemas, splits)
+    paths = listing.relative_paths()
+    folders = _folder_columns(listing.files, paths, schema.names)
+    stems = [_EXTENSIONS.sub("", path) for path in paths]
+    parts = []
+    for index, split in enumerate(splits):
+        values = {key: column[index] for key, column in folders.items()}
+        for number, part in enumerate(split):
+            stem = stems[index] + (f"-{number:05}" if len(split) > 1 else "")
+            parts.append(replace(part, folders=values, stem=stem))
+    for key, column in folders.items():
+        schema = schema.append(pa.field(key, column.type))
+    return Source(files[0].name, schema, parts, files, listing)
+
+
+def _inspect(
+    location: Location, columns: list[str], encoding: str
+) -> tuple[InputFile, pa.Schema, list[Part]]:
+    with failing_as("read", location.name):
+        file = InputFile.at(location)
+    if not file.size:
+        raise InputError(f"{file.name} is empty")
+    with file.open() as stream:
+        if is_parquet(stream.read_at(8, 0)):
+            return file, *split_parquet(file, stream)
+        from .text_reader import split_text
+
+        return file, *split_text(file, stream, columns, encoding)
+
+
+def _common_schema(
+    files: Sequence[InputFile], schemas: Sequence[pa.Schema], splits: Sequence[list[Part]]
+) -> pa.Schema:
+    """Files may differ in the order of columns and in how a type is stored, but in no more."""
+    filled = [index for index, split in enumerate(splits) if split] or [0]
+    first, common = files[filled[0]], schemas[filled[0]]
+    for index in filled[1:]:
+        schema = schemas[index]
+        disagree = f"{files[index].name} and {first.name} disagree"
+        if type(splits[index][0]) is not type(splits[filled[0]][0]):
+            raise InputError(f"{disagree}: one is Parquet and the other is text")
+        if schema.equals(common):
+            continue
+        if odd := sorted(set(schema.names) ^ set(common.names)):
+            raise InputError(f"{disagree}: only one has the column {listed(odd)}")
+        for position, ours in enumerate(common):
+            theirs = schema.field(ours.name)
+            if (kind := _common_type(ours.type, theirs.type)) is None:
+                raise InputError(
+                    f"{disagree}: column {ours.name!r} is {theirs.type} and {ours.type}"
+                )
+            either = ours.with_type(kind).with_nullable(ours.nullable or theirs.nullable)
+            common = common.set(position, either)
+    return common
+
+
+def _common_type(one: pa.DataType, other: pa.DataType) -> pa.DataType | None:
+    if one == other or pa.types.is_null(other):
+        return one
+    if pa.types.is_null(one):
+        return other
+    if is_text(one) and is_text(other):
+        return pa.large_string()
+    if pa.types.is_dictionary(one) and pa.types.is_dictionary(other):
+        values = _common_type(one.value_type, other.value_type)
+        return values and pa.dictionary(pa.int32(), values, one.ordered)
+    return None
+
+
+def _folder_columns(
+    files: Sequence[Location], paths: list[str], stored: list[str]
+) -> dict[str, pa.Array]:
+    """A value for each file from the `key=value` folders inside the input, or just above it."""
+    root = files[0].path.removesuffix(paths[0]).split("/")[:-1]
+    above = list(takewhile(lambda folder: "=" in folder, reversed(root)))[::-1]
+    values = [partition_values("/".join([*above, path])) for path in paths]
+    folders = {}
+    for key in dict.fromkeys(key for found in values for key in found):
+        if key in stored:
+            continue
+        for file, found in zip(files, values, strict=True):
+            if key not in found:
+                raise InputError(f"{file.name} is not in a {key}=... folder, as other inputs are")
+        texts = [found[key] for found in values]
+        if all(text is None or re.fullmatch(r"0|-?[1-9][0-9]{0,14}", text) for text in texts):
+            numbers = np.array([np.nan if text is None else float(text) for text in texts])
+            folders[key] = from_numpy(numbers, pa.int64())
+        else:
+            folders[key] = from_strings(texts)
+    return folders

@@ -1,0 +1,94 @@
+"""Which columns of delimited text can be stored as numbers without losing anything.
+
+Parquet needs its types before the first row, and chromosome X may come in the last, so this
+takes a pass of its own, over the columns that still look numeric.
+"""
+
+from contextlib import closing
+from enum import IntFlag, auto
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+
+from ..errors import InputError
+from ..workers import Workers
+from .batch import Batch, Part
+from .columns import from_numpy
+from .source import Source
+from .spelling import PADDED
+
+
+class Fits(IntFlag):
+    """What could hold all the values seen so far."""
+
+    TEXT = 0
+    FLOAT = auto()
+    INTEGER = auto()
+    NOTHING = auto()  # All are missing.
+
+
+_ANYTHING = Fits.FLOAT | Fits.INTEGER | Fits.NOTHING
+
+
+def numeric_types(source: Source, workers: Workers) -> pa.Schema:
+    """The source's schema, with int64 or float64 for the columns that are wholly such numbers."""
+    names = [name for name in source.names if name not in source.parts[0].folders]
+    sizes = [part.size for part in source.parts]
+    fits = workers.reduce(partial(_scan, names), _merge, source.parts, "checking types", sizes)
+    return pa.schema(
+        (field.name, _narrowest(fits[field.name])) if field.name in fits else field
+        for field in source.schema
+    )
+
+
+def _narrowest(fits: Fits) -> pa.DataType:
+    if not fits or Fits.NOTHING in fits:
+        return pa.string()
+    return pa.int64() if Fits.INTEGER in fits else pa.float64()
+
+
+def _merge(one: dict[str, Fits], other: dict[str, Fits]) -> dict[str, Fits]:
+    return {name: one[name] & other[name] for name in one}
+
+
+def _scan(names: list[str], part: Part) -> dict[str, Fits]:
+    fits = dict.fromkeys(names, _ANYTHING)
+    with closing(part.batches(names)) as batches:
+        for batch in batches:
+            for name in names:
+                if fits[name]:
+                    fits[name] &= _fits(batch, name, Fits.INTEGER in fits[name])
+    return fits
+
+
+def _fits(batch: Batch, name: str, whole_so_far: bool) -> Fits:
+    import pyarrow.compute as pc
+
+    try:
+        numbers = batch.numbers(name)
+    except InputError:
+        return Fits.TEXT
+    if np.isnan(numbers).all():
+        return _ANYTHING
+    text = batch.table.column(name)
+    size = np.abs(numbers)
+    if whole_so_far and _are_plain_integers(batch.values(name)):
+        return Fits.INTEGER if (size >= 2**53).any() else Fits.INTEGER | Fits.FLOAT
+    losses = [
+        (size >= 1, PADDED),
+        (size == 0, PADDED + r"|^[^eE]*[1-9]"),  # 1e-400 is not 0.
+        (np.isinf(size), r"\d"),
+        (size >= 2**53, r"^\s*[-+]?\d+\s*$"),  # A long identifier would be rounded.
+    ]
+    for suspects, pattern in losses:
+        if pc.match_substring_regex(text.filter(from_numpy(suspects)), pattern).true_count:
+            return Fits.TEXT
+    return Fits.FLOAT
+
+
+def _are_plain_integers(text: pa.Array) -> bool:
+    try:
+        return bool(text.cast(pa.int64()).cast(pa.string()).equals(text))
+    except pa.ArrowInvalid:
+        return False
