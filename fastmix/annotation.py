@@ -11,9 +11,9 @@ from .errors import InputError
 from .groups import GroupFits, group_of
 from .io import Batch, Filter, Source
 from .kernels.jit import Floats
+from .lookup import NO_GROUPS, ScoreTable
 from .result import Fit, check_threshold
 from .rows import Mask, Names, Rows, as_list, label_rows
-from .scoring import NO_GROUPS, ScoreTable
 from .workers import Workers
 
 USUAL = ("qvalue", "lfdr", "posterior")
@@ -47,6 +47,9 @@ class Layout:
         scores = tuple(dict.fromkeys([*USUAL, *extra]))
         return cls(scores, prefix, threshold, tuple(by_score), tuple(by_column))
 
+    def needs(self, score: str) -> bool:
+        return score in self.scores or any(score == name for _, name in self.keep_by_score)
+
     @property
     def types(self) -> dict[str, pa.DataType]:
         return {
@@ -66,17 +69,16 @@ class Annotator:
 
     @classmethod
     def of(cls, fitted: Fit | GroupFits, rows: Rows, layout: Layout) -> "Annotator":
-        if isinstance(fitted, Fit):
-            return cls(rows, layout, fitted.table, {})
-        table = ScoreTable.of([fit.scorer for fit in fitted.values()])
-        return cls(rows, layout, table, {group: number for number, group in enumerate(fitted)})
+        fits = {(): fitted} if isinstance(fitted, Fit) else fitted
+        table = ScoreTable.of([fit.scorer for fit in fits.values()], layout.needs("pvalue"))
+        return cls(rows, layout, table, {group: number for number, group in enumerate(fits)})
 
     @property
     def identity(self) -> str:
         """Changes whenever the output of the same rows would."""
         digest = hashlib.sha256(repr((self.rows, self.layout, list(self.numbers))).encode())
         digest.update(self.table.rows.data)
-        digest.update(repr([str(scorer.problem.null) for scorer in self.table.scorers]).encode())
+        digest.update(self.table.parabolas.data)
         return digest.hexdigest()
 
     def __call__(self, batch: Batch) -> tuple[list[Floats], Mask | None]:
@@ -91,9 +93,8 @@ class Annotator:
             groups = numbers.take(codes)
             values, groups = np.where(groups < 0, np.nan, values), np.maximum(groups, 0)
 
-        needed = {*layout.scores, *(score for _, score in layout.keep_by_score)}
-        scores = vars(self.table.score(values, groups, Workers(), "pvalue" in needed)).copy()
-        if "call" in needed:
+        scores = dict(vars(self.table.score(values, groups, Workers())))
+        if layout.needs("call"):
             scores["call"] = np.where(
                 np.isnan(values), np.nan, scores["posterior"] > layout.threshold
             )

@@ -12,7 +12,7 @@ from .annotation import Annotator, Layout
 from .arrays import as_floats, as_vector, check_range, standardise
 from .controls import read_controls
 from .errors import InputError
-from .groups import GroupFits, fit_reading
+from .groups import fit_reading
 from .io import Source, check_output, is_table, write_output
 from .model import Model
 from .reading import read_table, refuse_table_options, tally_array
@@ -197,8 +197,7 @@ def score(
     check_output(source, output, layout.types)
     controls = (control, control_column, control_counts)
     fitted = _fit_table(model, source, rows, controls, encoding, output, workers)
-    if isinstance(fitted, GroupFits):
-        fitted = fitted.scorable()
+    fitted = fitted.scorable()
     annotator = Annotator.of(fitted, rows, layout)
     write_output(
         source, output, annotator, added=layout.types, workers=workers, identity=annotator.identity

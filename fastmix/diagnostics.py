@@ -93,8 +93,8 @@ def notes(scorer: Scorer, inflation_factor: float | None) -> Iterator[str]:
             )
         elif inflation_factor < np.exp(-tolerance):
             yield (
-                f"The genomic inflation factor is {inflation_factor:.3g}: the tests are conservative "
-                "or the null is too wide. For z-values, compare the null 'empirical'."
+                f"The genomic inflation factor is {inflation_factor:.3g}: the tests are "
+                "conservative or the null is too wide. For z-values, compare the null 'empirical'."
             )
 
     if problem.control is not None:

@@ -2,4 +2,4 @@
 
 
 class InputError(ValueError):
-    """The data or the options cannot give a result. The message is one line, and names the cause."""
+    """The data or the options cannot give a result. The message names the cause, in a line."""

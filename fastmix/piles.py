@@ -18,7 +18,7 @@ BUFFER = 1 << 21
 
 @dataclass(eq=False)
 class Pile:
-    """One group's tally in the making. Values stay loose while they are too few to repay binning."""
+    """One group's tally in the making. Values stay loose while too few to repay binning."""
 
     binning: Binning
     tallies: list[Tally] = field(default_factory=list)

@@ -15,10 +15,11 @@ from .dominance.bound import lower_bound
 from .dominance.problem import Estimate, Problem
 from .errors import InputError
 from .kernels.jit import Floats
+from .lookup import NO_GROUPS, ScoreTable
 from .nulls.empirical import Empirical
 from .qvalues import Ranking
 from .resampling import Bootstrap, Interval, Seed, check_level
-from .scoring import NO_GROUPS, Scorer, Scores, ScoreTable
+from .scoring import Scorer, Scores
 from .summary import describe_fit
 from .tally import Tally
 from .workers import Workers
@@ -97,10 +98,14 @@ class Fit:
         return Scorer(self.problem, self.estimate, self.tally, self.ranking, self.pi0, cautious_pi0)
 
     @cached_property
-    def table(self) -> ScoreTable:
+    def _table(self) -> ScoreTable:
+        return ScoreTable.of([self.scorable().scorer], with_pvalue=True)
+
+    def scorable(self) -> "Fit":
+        """This fit, if its rows can be scored."""
         if self.refusal is not None:
             raise InputError(self.refusal)
-        return ScoreTable.of([self.scorer])
+        return self
 
     def score(self, statistics: Any, *, threads: int | None = None) -> Scores:
         """Give each statistic its p-value, q-value, local FDR and posterior.
@@ -115,7 +120,7 @@ class Fit:
         values = as_numbers(statistics)
         flat = values.reshape(-1)
         check_range(flat, self.problem.null.valid_range, lambda i: f"the value at index {i:,}")
-        scores = self.table.score(flat, NO_GROUPS, Workers.of(threads))
+        scores = self._table.score(flat, NO_GROUPS, Workers.of(threads))
         return Scores(*(column.reshape(values.shape) for column in vars(scores).values()))
 
     def classify(self, statistics: Any, threshold: float = 0.5) -> NDArray[np.bool_]:
@@ -131,9 +136,7 @@ class Fit:
 
     def discoveries(self, fdr: float = 0.05) -> diagnostics.Discoveries:
         """How many rows have q <= `fdr`, and the thresholds that pick them out."""
-        if self.refusal is not None:
-            raise InputError(self.refusal)
-        return diagnostics.discoveries(self.scorer, fdr)
+        return diagnostics.discoveries(self.scorable().scorer, fdr)
 
     def bootstrap(
         self,

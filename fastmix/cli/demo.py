@@ -39,11 +39,10 @@ def run(args: Namespace) -> None:
         qvalue, lfdr = (np.concatenate([batch.numbers(n) for batch in batches]) for n in names)
 
     called = qvalue <= FDR
+    false_share = float((called & ~genes.non_null).sum() / max(called.sum(), 1))
     truth = {
         "pi1": float(genes.non_null.mean()),
-        "false_discovery_proportion": float(
-            (called & ~genes.non_null).sum() / max(called.sum(), 1)
-        ),
+        "false_discovery_proportion": false_share,
         "lfdr_error": float(np.abs(lfdr - genes.lfdr).mean()),
     }
     if args.json:
@@ -54,6 +53,6 @@ def run(args: Namespace) -> None:
         f"  fastmix score stats.parquet -o scored.parquet --column z --null normal\n\n{fit}\n\n"
         f"Against the truth\n"
         f"  {truth['pi1']:.2%} of the genes are non-null; the estimate is {fit.pi1:.2%}.\n"
-        f"  {truth['false_discovery_proportion']:.2%} of the discoveries at {FDR:.0%} FDR are false.\n"
+        f"  {false_share:.2%} of the discoveries at {FDR:.0%} FDR are false.\n"
         f"  The local FDR is off by {truth['lfdr_error']:.4f} on average."
     )
