@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from ..errors import InputError
 from .columns import decoded, is_number, is_text, to_numpy
-from .spelling import NUMBER, first_non_number, parse_numbers, without_missing
+from .spelling import NO_LABEL, NUMBER, first_non_number, parse_numbers, without_missing
 
 BATCH_ROWS = 1 << 17
 BATCH_BYTES = 4 << 20
@@ -37,7 +37,7 @@ class Batch:
     def numbers(self, column: str) -> NDArray[np.float64]:
         """A column as read-only, contiguous float64, with NaN for missing."""
         if column not in self._numbers:
-            values = np.require(to_numpy(self._numeric(column), np.nan), np.float64, "CA").view()
+            values = to_numpy(self._numeric(column), np.nan).astype(np.float64, copy=False)
             values.flags.writeable = False
             self._numbers[column] = values
         return self._numbers[column]
@@ -67,7 +67,11 @@ class Batch:
             raise InputError(
                 f"column {column!r} of {self.path} must hold single values, not {values.type}"
             )
-        return without_missing(values) if self.decimal and is_text(values.type) else values
+        if self.decimal is None or not is_text(values.type):
+            return values
+        import pyarrow.compute as pc
+
+        return without_missing(pc.ascii_trim_whitespace(values), NO_LABEL)
 
     def labels(self, column: str) -> tuple[NDArray[np.int32], list[Any]]:
         """A code for each row, and the distinct value that each code stands for (None: missing)."""

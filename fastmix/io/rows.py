@@ -14,6 +14,7 @@ from .batch import Batch, Part
 from .columns import Mask, from_numpy
 from .overlap import overlapped
 from .parquet_writer import ParquetFormat
+from .spelling import without_missing
 from .storage import Location, failing_as
 
 Annotate = Callable[[Batch], tuple[Sequence[NDArray[Any]], Mask | None]]
@@ -100,4 +101,4 @@ def _typed(batch: Batch, field: pa.Field) -> pa.Array:
         return column.cast(field.type)
     if pa.types.is_floating(field.type):
         return from_numpy(batch.numbers(field.name))
-    return batch.values(field.name).cast(field.type)
+    return without_missing(column).cast(field.type)

@@ -6,22 +6,19 @@ import pyarrow as pa
 
 from .columns import from_strings, text_scalar
 
-MISSING = frozenset(
-    ["", ".", "-", "NA", "na", "#NA", "N/A", "n/a", "#N/A", "<NA>", "NULL", "null", "None", "\\N"]
-    + [sign + nan for sign in ("", "-") for nan in ("nan", "NaN", "NAN", "nan(ind)")]
-)
+NO_LABEL = frozenset(["", ".", "NA", "#NA", "N/A", "#N/A", "<NA>", "NULL", "\\N", "NaN", "nan"])
+# Among numbers these are missing too; as labels, "-" is a strand and "None" a treatment.
+MISSING = NO_LABEL | {"-", "None", "null", "na", "n/a", "NAN", "-nan", "-NaN", "-nan(ind)"}
 NUMBER = re.compile(r"[-+\u2212]?((\d+[.,]?\d*|[.,]\d+)(e[-+\u2212]?\d+)?|inf(inity)?)", re.I)
 GROUPED = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"  # 1,234 and 1.234 each have two readings.
 PADDED = r"^\s*[-+]?0\d"  # 007 is a name.
 
-_MISSING = from_strings(sorted(MISSING))
 
-
-def without_missing(text: pa.Array) -> pa.Array:
+def without_missing(text: pa.Array, spellings: frozenset[str] = MISSING) -> pa.Array:
     """Turn NA and its like into nulls."""
     import pyarrow.compute as pc
 
-    missing = pc.is_in(text, value_set=_MISSING)
+    missing = pc.is_in(text, value_set=from_strings(list(spellings)))
     return pc.if_else(missing, text_scalar(None), text) if missing.true_count else text
 
 

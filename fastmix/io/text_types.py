@@ -16,7 +16,7 @@ from ..workers import Workers
 from .batch import Batch, Part
 from .columns import from_numpy
 from .source import Source
-from .spelling import PADDED
+from .spelling import PADDED, without_missing
 
 
 class Fits(IntFlag):
@@ -73,7 +73,7 @@ def _fits(batch: Batch, name: str, whole_so_far: bool) -> Fits:
         return _ANYTHING
     text = batch.table.column(name)
     size = np.abs(numbers)
-    if whole_so_far and _are_plain_integers(batch.values(name)):
+    if whole_so_far and _are_plain_integers(without_missing(text)):
         return Fits.INTEGER if (size >= 2**53).any() else Fits.INTEGER | Fits.FLOAT
     losses = [
         (size >= 1, PADDED),
