@@ -78,7 +78,6 @@ class Annotator:
         """Changes whenever the output of the same rows would."""
         digest = hashlib.sha256(repr((self.rows, self.layout, list(self.numbers))).encode())
         digest.update(self.table.rows.data)
-        digest.update(self.table.parabolas.data)
         return digest.hexdigest()
 
     def __call__(self, batch: Batch) -> tuple[list[Floats], Mask | None]:

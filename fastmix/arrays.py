@@ -18,7 +18,7 @@ def as_numbers(data: Any, name: str = "the statistics") -> NDArray[Any]:
     Missing values become NaN. A numeric array keeps its type, and is not copied.
     """
     if isinstance(data, np.ma.MaskedArray) and data.dtype.kind in "fiu":
-        return data.astype(np.float64).filled(np.nan)
+        return np.ma.filled(data.astype(np.float64), np.nan)
     try:
         array = np.asarray(data)
         if array.dtype == object:

@@ -28,7 +28,7 @@ def ranks(values: Floats) -> Ints:
     return _flip_negatives((values + 0.0).view(np.int64))
 
 
-def unrank(ranked: Ints) -> Floats:
+def _unrank(ranked: Ints) -> Floats:
     return _flip_negatives(ranked).view(np.float64)
 
 
@@ -87,7 +87,7 @@ class Binning:
     @cached_property
     def _fixed_shifts(self) -> Shifts:
         assert self.pvalue is not None
-        edges = unrank((np.arange(SECTORS) - SECTORS // 2) << SECTOR_SHIFT)
+        edges = _unrank((np.arange(SECTORS) - SECTORS // 2) << SECTOR_SHIFT)
         finite = np.isfinite(edges)
         pvalues = np.maximum(self.pvalue(edges[finite] + self.origin), SMALLEST_PVALUE)
         change = np.zeros(SECTORS)

@@ -34,10 +34,8 @@ def complete(
         return seen
     cut = min(largest_pvalue, 1 - 1e-6) / (2 if alternative == "two-sided" else 1)
     z_cut = min(-special.ndtri(cut), FAR)
-    start, stop = (
-        (-FAR if alternative == "greater" else -z_cut),
-        (FAR if alternative == "less" else z_cut),
-    )
+    start = -FAR if alternative == "greater" else -z_cut
+    stop = FAR if alternative == "less" else z_cut
     z = np.linspace(start, stop, STAND_IN_BINS + 1)
     share = (special.ndtr(z) - special.ndtr(start)) / (special.ndtr(stop) - special.ndtr(start))
     counts = np.diff(np.round(share * (n_tests - seen.n))).astype(np.int64)
@@ -50,6 +48,6 @@ def complete(
     high = edges[1:][kept]
     low = np.minimum(np.nextafter(edges[:-1][kept], np.inf), high)
     order = np.concatenate([seen.low, low]).argsort(kind="stable")
-    columns = zip((seen.low, seen.high, seen.counts), (low, high, counts[kept]), strict=True)
-    low, high, counts = (np.concatenate(pair)[order] for pair in columns)
-    return Tally(low, np.minimum(high, np.append(low[1:], np.inf)), counts, seen.missing)
+    low, high = np.append(seen.low, low)[order], np.append(seen.high, high)[order]
+    high[:-1] = np.minimum(high[:-1], low[1:])
+    return Tally(low, high, np.append(seen.counts, counts[kept])[order], seen.missing)

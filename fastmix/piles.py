@@ -4,6 +4,7 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .binning import Binning
 from .errors import InputError
@@ -66,10 +67,14 @@ class Sorter:
         self._binning = binning
         self._numbers: dict[Label, int] = {}
         self._piles: dict[int, Pile] = {}
-        self._buffer: list[tuple[Ints, Floats, Ints | None]] = []
+        self._buffer: list[tuple[NDArray[np.int32], Floats, Ints | None]] = []
 
     def add(
-        self, codes: Ints, labels: Sequence[Label], values: Floats, counts: Ints | None
+        self,
+        codes: NDArray[np.integer],
+        labels: Sequence[Label],
+        values: Floats,
+        counts: Ints | None,
     ) -> None:
         """Add values whose labels are `labels[codes]`."""
         numbers = np.zeros(len(labels), np.int32)

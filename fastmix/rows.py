@@ -70,9 +70,9 @@ def _matching(filters: Sequence[tuple[Filter, str]], batch: Batch) -> Mask | Non
 
 def label_rows(
     batch: Batch, columns: Sequence[str | None]
-) -> tuple[Ints, list[tuple[Hashable, ...]]]:
+) -> tuple[NDArray[np.integer], list[tuple[Hashable, ...]]]:
     """Number the distinct combinations of the columns' values; return the numbers and the list."""
-    codes: Ints = np.zeros(len(batch), np.int64)
+    codes: NDArray[np.integer] = np.zeros(len(batch), np.int64)
     labels: list[tuple[Hashable, ...]] = [()]
     for column in columns:
         if column is None:

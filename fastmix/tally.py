@@ -7,9 +7,10 @@ from functools import cached_property, reduce
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .binning import Binning, Shifts, ranks, sectors, unrank
+from .binning import Binning, Shifts, ranks, sectors
 from .kernels import tally as kernels
 from .kernels.jit import Floats, Ints, read_only
+from .kernels.memory import aligned_zeros
 
 DEFAULT_BINNING = Binning()
 NO_SHIFTS: Shifts = read_only(np.zeros(kernels.SECTORS, np.uint8))
@@ -189,7 +190,7 @@ class _Table:
         self._shifts = np.maximum(start.shifts, ahead.shifts)
         self._missing = start.missing
         bits = (4 * max(len(start.low), self._binning.capacity) - 1).bit_length()
-        self._slots = np.zeros(4 << bits, np.int64)
+        self._slots = aligned_zeros(4 << bits, np.int64)
         self._room = 1 << (bits - 1)
         seen = np.concatenate([start.low, ahead.low]) - self._binning.origin
         self._layout = _lay_out(self._shifts.astype(np.int64), sectors(ranks(seen)), bits)
@@ -197,9 +198,16 @@ class _Table:
 
     def insert(self, low: Floats, high: Floats, counts: Ints) -> int:
         """Add bins or values; return how many there was room for."""
-        arrays = (read_only(np.ascontiguousarray(array)) for array in (low, high, counts))
+        low, high, counts = (read_only(np.ascontiguousarray(a)) for a in (low, high, counts))
         done, self._room, missing = kernels.insert(
-            *arrays, float(self._binning.origin), self._layout, self._slots, self._room
+            low,
+            high,
+            counts,
+            float(self._binning.origin),
+            self._layout,
+            self._slots,
+            self._slots.view(np.float64),
+            self._room,
         )
         self._missing += missing
         return done
@@ -208,9 +216,8 @@ class _Table:
         slots = self._slots.reshape(-1, 4)
         taken = slots.compress(slots[:, kernels.COUNT] != 0, axis=0)
         _, counts, low, high = taken.take(taken[:, kernels.KEY].argsort(), axis=0).T
-        return _settle(
-            Tally(unrank(low), unrank(high), counts, self._missing, self._binning, self._shifts)
-        )
+        low, high = low.view(np.float64), high.view(np.float64)
+        return _settle(Tally(low, high, counts, self._missing, self._binning, self._shifts))
 
 
 def _lay_out(shifts: Ints, sectors_seen: Ints, bits: int) -> Ints:
@@ -222,4 +229,4 @@ def _lay_out(shifts: Ints, sectors_seen: Ints, bits: int) -> Ints:
     width[width > 32 * np.bincount(sectors_seen, minlength=kernels.SECTORS)] = 0
     first_bin = np.arange(-kernels.SECTORS // 2, kernels.SECTORS // 2) * width
     offset = (np.cumsum(width) - width - first_bin) << (64 - bits)
-    return np.stack([shifts, np.where(width, 1 << (64 - bits), kernels.SCRAMBLE), offset])
+    return np.column_stack([shifts, np.where(width, 1 << (64 - bits), kernels.SCRAMBLE), offset])

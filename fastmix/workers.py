@@ -115,8 +115,8 @@ class Workers:
                 with thread_pool(self.threads) as pool:
                     progress = _task.progress
                     try:
-                        submit = partial(pool.submit, function)
-                        yield from _in_order(submit, items, 2 * self.threads)
+                        window = 2 * self.threads
+                        yield from _in_order(lambda i: pool.submit(function, i), items, window)
                     finally:  # Running tasks stop at their next report.
                         progress.abandoned = True
 

@@ -12,7 +12,7 @@ WIDE = 3.5  # Half-width, in standard deviations, of the window that takes in ne
 @kernel
 def _count_below(edges: Floats, below: Floats, x: float) -> float:
     """Interpolate the cumulative counts `below`, which are given at `edges`."""
-    k = min(max(np.searchsorted(edges, x), 1), len(edges) - 1)
+    k = min(max(int(np.searchsorted(edges, x)), 1), len(edges) - 1)
     t = min(max((x - edges[k - 1]) / (edges[k] - edges[k - 1]), 0.0), 1.0)
     return below[k - 1] + t * (below[k] - below[k - 1])
 

@@ -3,10 +3,21 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from .jit import Floats, Ints, kernel
+from .jit import Floats, Ints, inline, kernel
+from .memory import BLOCK, prefetch
 from .tally import rank, sector_of
 
-LOW, HIGH, QVALUE, LFDR = range(4)
+# A row of the table. In a wide one, p = P0 + P1 t + P2 t**2, where t = (x - LOW) / SPAN.
+LOW, HIGH, QVALUE, LFDR, SPAN, P0, P1, P2 = range(8)
+
+
+@inline
+def _cell(x: float, layout: Ints, cells: int) -> np.uint64:
+    """Number a value's leading bits by its sector's shift and offset."""
+    ranked = rank(x)
+    sector = np.uint64(sector_of(ranked))
+    cell = np.uint64((ranked >> (layout[0, sector] & 63)) + layout[1, sector])
+    return min(cell, np.uint64(cells - 1))
 
 
 @kernel
@@ -16,7 +27,6 @@ def look_up(
     layout: Ints,
     starts: NDArray[np.int32],
     rows: Floats,
-    parabolas: Floats,
     pvalue: Floats,
     qvalue: Floats,
     lfdr: Floats,
@@ -24,39 +34,63 @@ def look_up(
 ) -> int:
     """Fill in the scores of the row that holds each value; return how many no row holds.
 
-    Those, and NaN, get NaN. A value's cell is its group or, with `groups` empty, its leading bits
-    under the shifts and offsets of `layout`; its row lies from `starts[cell]` to `starts[cell+1]`.
-    `pvalue` may be empty; otherwise it comes from a parabola across the row.
+    Those, and NaN, get NaN. A value's cell is its group or, with `groups` empty, is found by
+    `layout`. Its row lies from `starts[cell]` to `starts[cell + 1]`. `pvalue` may be empty.
     """
+    cells, first_rows = np.empty(BLOCK, np.uint64), np.empty(BLOCK, np.uint64)
     misses = 0
-    last_cell = np.uint64(len(starts) - 2)
-    for i in range(len(values)):
-        x = values[i]
-        if len(groups):
-            cell = np.uint64(groups[i])
-        else:
-            ranked = rank(x)
-            sector = np.uint64(sector_of(ranked))
-            cell = min(
-                np.uint64((ranked >> (layout[0, sector] & 63)) + layout[1, sector]), last_cell
-            )
-        row = np.uint64(starts[cell])
-        if rows[row, HIGH] < x:
-            span = np.uint64(starts[cell + np.uint64(1)]) - row
-            while span > 1:  # rows[row] ends below x throughout.
-                half = span >> np.uint64(1)
-                row += half * np.uint64(rows[row + half, HIGH] < x)
-                span -= half
-            row += span
-        low, high = rows[row, LOW], rows[row, HIGH]
-        if not low <= x <= high:
-            misses += x == x
-            qvalue[i] = lfdr[i] = posterior[i] = np.nan
+    for start in range(0, len(values), BLOCK):
+        size = min(BLOCK, len(values) - start)
+        for j in range(size):
+            i = np.uint64(start + j)
+            cells[j] = groups[i] if len(groups) else _cell(values[i], layout, len(starts) - 1)
+        for j in range(size):
+            first_rows[j] = starts[cells[j]]
+            prefetch(rows, first_rows[j] * np.uint64(rows.shape[1]))
+        for j in range(size):
+            i, row = np.uint64(start + j), first_rows[j]
+            x = values[i]
+            if rows[row, HIGH] < x:
+                span = np.uint64(starts[cells[j] + np.uint64(1)]) - row
+                while span > 1:  # rows[row] ends below x throughout.
+                    half = span >> np.uint64(1)
+                    row += half * np.uint64(rows[row + half, HIGH] < x)
+                    span -= half
+                row += span
+            q, local = rows[row, QVALUE], rows[row, LFDR]
+            if not rows[row, LOW] <= x <= rows[row, HIGH]:
+                misses += x == x
+                x = q = local = np.nan
+            qvalue[i], lfdr[i] = q, local
             if len(pvalue):
-                pvalue[i] = np.nan
-            continue
-        qvalue[i], lfdr[i], posterior[i] = rows[row, QVALUE], rows[row, LFDR], 1 - rows[row, LFDR]
-        if len(pvalue):
-            t = max(0.0, (x - low) / (high - low))  # 0 / 0 in a row of one value gives 0.
-            pvalue[i] = parabolas[row, 0] + t * (parabolas[row, 1] + t * parabolas[row, 2])
+                t = 0.0 if x == rows[row, LOW] else (x - rows[row, LOW]) / rows[row, SPAN]
+                pvalue[i] = rows[row, P0] + t * (rows[row, P1] + t * rows[row, P2])
+        for i in range(np.uint64(start), np.uint64(start + size)):  # type: ignore[assignment]
+            posterior[i] = 1 - lfdr[i]
     return misses
+
+
+@kernel
+def index_rows(rows: Floats, layout: Ints, starts: NDArray[np.int32]) -> int:
+    """Cut each sector into about as many cells as it has rows, and list each cell's first row.
+
+    `layout` and `starts` come zeroed. Returns the number of cells: at most one for each row end.
+    """
+    cells, first, ends = 0, 0, 2 * len(rows)
+    while first < ends:  # Row ends are numbered in order: LOW, HIGH, LOW, HIGH, ...
+        low = high = rank(rows[first // 2, first % 2])
+        last = first
+        while last < ends and sector_of(rank(rows[last // 2, last % 2])) == sector_of(low):
+            high = rank(rows[last // 2, last % 2])
+            last += 1
+        shift = 0
+        while (high >> shift) - (low >> shift) >= last - first - 1 and shift < 62:
+            shift += 1
+        layout[0, sector_of(low)], layout[1, sector_of(low)] = shift, cells - (low >> shift)
+        cells += (high >> shift) - (low >> shift) + 1
+        first = last
+    for row in range(len(rows)):
+        starts[_cell(rows[row, HIGH], layout, cells) + np.uint64(1)] += 1
+    for cell in range(cells):
+        starts[cell + 1] += starts[cell]
+    return cells

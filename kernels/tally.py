@@ -3,6 +3,7 @@
 import numpy as np
 
 from .jit import Floats, Ints, inline, kernel
+from .memory import BLOCK, prefetch
 
 # A sector is a quarter of a power of two: the sign, the exponent and two bits of the mantissa.
 SECTOR_SHIFT = 50
@@ -32,41 +33,57 @@ def field(slot: np.uint64, column: int) -> np.uint64:
 
 @kernel
 def insert(
-    low: Floats, high: Floats, counts: Ints, origin: float, layout: Ints, table: Ints, room: int
+    low: Floats,
+    high: Floats,
+    counts: Ints,
+    origin: float,
+    layout: Ints,
+    table: Ints,
+    ends: Floats,
+    room: int,
 ) -> tuple[int, int, int]:
     """Add bins to a hash table, until they run out or `room` new slots are taken.
 
     Single values come with `high` empty, and empty `counts` means one each. `layout` gives each
-    sector's shift, and the multiplier and offset of its first probe.
+    sector's shift, and the multiplier and offset of its first probe. `ends` views `table` as floats.
     Returns how many were consumed, the room left, and the count of NaN.
     """
     mask = np.uint64(len(table) // 4 - 1)
     drop = np.uint64(64 - round(np.log2(len(table) // 4)))
+    keys, slots = np.empty(BLOCK, np.int64), np.empty(BLOCK, np.uint64)
     missing = 0
-    for i in range(len(low)):
-        count = counts[i] if len(counts) else 1
-        if low[i] != low[i]:
-            missing += count
-            continue
-        first = rank(low[i])
-        last = rank(high[i]) if len(high) else first
-        ranked = rank(low[i] - origin) if origin else first
-        sector = np.uint64(sector_of(ranked))
-        shift = layout[SHIFT, sector] & 63
-        key = ranked >> shift << shift
-        slot = np.uint64((ranked >> shift) * layout[MULTIPLIER, sector] + layout[OFFSET, sector])
-        slot >>= drop
-        if table[field(slot, KEY)] != key or table[field(slot, COUNT)] == 0:
-            step = np.uint64((key ^ (key >> 29)) * SCRAMBLE) >> drop | np.uint64(1)
-            while table[field(slot, COUNT)] != 0 and table[field(slot, KEY)] != key:
-                slot = (slot + step) & mask
-            if table[field(slot, COUNT)] == 0:
-                if room == 0:
-                    return i, 0, missing
-                room -= 1
-                table[field(slot, KEY)] = key
-                table[field(slot, LOW)], table[field(slot, HIGH)] = first, last
-        table[field(slot, COUNT)] += count
-        table[field(slot, LOW)] = min(table[field(slot, LOW)], first)
-        table[field(slot, HIGH)] = max(table[field(slot, HIGH)], last)
+    for start in range(0, len(low), BLOCK):
+        size = min(BLOCK, len(low) - start)
+        for j in range(size):
+            ranked = rank(low[np.uint64(start + j)] - origin)
+            sector = np.uint64(sector_of(ranked))
+            shift = layout[sector, SHIFT] & 63
+            keys[j] = ranked >> shift << shift
+            spread = (ranked >> shift) * layout[sector, MULTIPLIER] + layout[sector, OFFSET]
+            slots[j] = np.uint64(spread) >> drop
+            prefetch(table, field(slots[j], KEY))
+        for j in range(size):
+            i, key, slot = np.uint64(start + j), keys[j], slots[j]
+            count = counts[i] if len(counts) else 1
+            last = high[i] if len(high) else low[i]
+            # Most values fall within a bin that is already there. NaN never does.
+            if (
+                not ((ends[field(slot, LOW)] <= low[i]) & (last <= ends[field(slot, HIGH)]))
+                or not table[field(slot, COUNT)]
+            ):
+                if last != last:
+                    missing += count
+                    continue
+                step = np.uint64((key ^ (key >> 29)) * SCRAMBLE) >> drop | np.uint64(1)
+                while table[field(slot, COUNT)] and table[field(slot, KEY)] != key:
+                    slot = (slot + step) & mask
+                if not table[field(slot, COUNT)]:
+                    if room == 0:
+                        return start + j, 0, missing
+                    room -= 1
+                    table[field(slot, KEY)] = key
+                    ends[field(slot, LOW)], ends[field(slot, HIGH)] = np.inf, -np.inf
+                ends[field(slot, LOW)] = min(ends[field(slot, LOW)], low[i] + 0.0)
+                ends[field(slot, HIGH)] = max(ends[field(slot, HIGH)], last + 0.0)
+            table[field(slot, COUNT)] += count
     return len(low), room, missing

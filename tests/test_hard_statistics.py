@@ -38,7 +38,7 @@ def test_only_tiny_pvalues(rng):
 def test_filtered_input_needs_n_tests(rng):
     p = rng.random(10_000)
     p = p[p < 0.01]
-    with pytest.raises(InputError, match="looks filtered.*n_tests"):
+    with pytest.raises(InputError, match=r"looks filtered.*n_tests"):
         fastmix.fit(p, null="pvalue").score(p)
     fit = fastmix.fit(p, null="pvalue", n_tests=10_000)
     assert calls(fit, p) == 0
@@ -188,7 +188,7 @@ def test_well_behaved_data_get_no_notes(null, rng):
         ([2.0] * 50, {"null": "normal"}, "constant"),
         ([], {"null": "normal"}, "empty"),
         ([np.nan] * 5, {"null": "normal"}, "all 5 are missing"),
-        (["1", "2"], {"null": "normal"}, "not text"),
+        (np.array(["1", "2"]), {"null": "normal"}, "not text"),
         ([True, False], {"null": "normal"}, "not bool"),
         (np.ones((3, 3)), {"null": "normal"}, "one column"),
         ([-1, 2], {}, "exactly one of"),
