@@ -7,11 +7,45 @@ import math
 
 import numpy as np
 
-from .jit import Floats, kernel
+from .jit import Floats, inline, kernel
 
 ROOT_2 = math.sqrt(2)
 ROOT_2PI = math.sqrt(2 * math.pi)
-WHOLE = 9.0  # A reach beyond which a Gaussian has less mass than a float64 can add to 1.
+WHOLE = 10.0  # The reach of an uncut Gaussian: beyond it, 2**53 points weigh 2e-6 of one.
+
+
+@inline
+def _distance(t: float, points: Floats, residues: Floats, i: int) -> float:
+    """From a point up to `t`. Its residue, if any are given, is what rounding took from it."""
+    return (t - points[i]) - (residues[i] if len(residues) else 0.0)
+
+
+@inline
+def _pdf_sum(
+    t: float, points: Floats, residues: Floats, weights: Floats, bandwidth: float, reach: float
+) -> float:
+    """Add up the kernels at `t`, given the points from the first in reach onwards."""
+    total = 0.0
+    for i in range(len(points)):
+        z = _distance(t, points, residues, i) / bandwidth
+        if z < -reach:
+            break
+        total += weights[i] * math.exp(-z * z / 2)
+    return total / (bandwidth * ROOT_2PI * math.erf(reach / ROOT_2))
+
+
+@inline
+def _cdf_sum(
+    t: float, points: Floats, residues: Floats, weights: Floats, bandwidth: float, reach: float
+) -> float:
+    """As `_pdf_sum`, for the kernels' integrals."""
+    total, cut = 0.0, math.erfc(reach / ROOT_2)
+    for i in range(len(points)):
+        z = _distance(t, points, residues, i) / bandwidth
+        if z < -reach:
+            break
+        total += weights[i] * (math.erfc(-z / ROOT_2) - cut)
+    return total / (2 - 2 * cut)
 
 
 @kernel
@@ -22,18 +56,11 @@ def smooth(
 
     The weights and the cut kernel are both scaled to a mass of 1. Each pair in reach costs an exp.
     """
-    scale = weights.sum() * bandwidth * ROOT_2PI * math.erf(reach / ROOT_2)
-    first = 0
+    mass, i = weights.sum(), 0
     for j in range(len(at)):
-        while first < len(points) and (at[j] - points[first]) / bandwidth > reach:
-            first += 1
-        total = 0.0
-        for i in range(first, len(points)):
-            z = (at[j] - points[i]) / bandwidth
-            if not z >= -reach:
-                break
-            total += weights[i] * math.exp(-z * z / 2)
-        out[j] = total / scale
+        while i < len(points) and not (at[j] - points[i]) / bandwidth <= reach:
+            i += 1
+        out[j] = _pdf_sum(at[j], points[i:], points[:0], weights[i:], bandwidth, reach) / mass
 
 
 @kernel
@@ -41,19 +68,47 @@ def smooth_cdf(
     points: Floats, weights: Floats, bandwidth: float, reach: float, at: Floats, out: Floats
 ) -> None:
     """Fill `out` with the c.d.f. of `smooth`'s density at the sorted `at`."""
-    mass, cut = weights.sum(), math.erfc(reach / ROOT_2)
-    first, below = 0, 0.0
+    mass, i, below = weights.sum(), 0, 0.0
     for j in range(len(at)):
-        while first < len(points) and not (at[j] - points[first]) / bandwidth <= reach:
-            below += weights[first]
-            first += 1
-        total = 0.0
-        for i in range(first, len(points)):
-            z = (at[j] - points[i]) / bandwidth
-            if not z >= -reach:
-                break
-            total += weights[i] * (math.erfc(-z / ROOT_2) - cut)
-        out[j] = (below + total / (2 - 2 * cut)) / mass
+        while i < len(points) and not (at[j] - points[i]) / bandwidth <= reach:
+            below += weights[i]
+            i += 1
+        near = _cdf_sum(at[j], points[i:], points[:0], weights[i:], bandwidth, reach)
+        out[j] = (below + near) / mass
+
+
+@kernel
+def smooth_rest(
+    points: Floats,
+    residues: Floats,
+    weights: Floats,
+    below: Floats,
+    bandwidth: float,
+    reach: float,
+    cumulative: bool,
+    at: Floats,
+    out: Floats,
+) -> None:
+    """As `smooth` or `smooth_cdf`, for `at` in any order, and only where `out` is still NaN.
+
+    `below` holds the weight before each point, and then the total.
+    """
+    for j in range(len(at)):
+        if out[j] == out[j] or at[j] != at[j]:
+            continue
+        i, last = 0, len(points)
+        while i < last:
+            middle = (i + last) // 2
+            if _distance(at[j], points, residues, middle) / bandwidth <= reach:
+                last = middle
+            else:
+                i = middle + 1
+        if cumulative:
+            near = _cdf_sum(at[j], points[i:], residues[i:], weights[i:], bandwidth, reach)
+            out[j] = min((below[i] + near) / below[-1], 1.0)
+        else:
+            near = _pdf_sum(at[j], points[i:], residues[i:], weights[i:], bandwidth, reach)
+            out[j] = near / below[-1]
 
 
 @kernel
