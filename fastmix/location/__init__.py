@@ -1,0 +1,1 @@
+"""Shifted copies of one symmetric distribution (Hunter, Wang and Hettmansperger, 2006)."""

@@ -1,0 +1,135 @@
+"""Fit a mixture of shifted copies of one unknown symmetric distribution."""
+
+from numbers import Real
+from os import PathLike
+from typing import Any
+
+import numpy as np
+
+from ..errors import InputError
+from ..io import check_output, is_table
+from ..resampling import Seed, generator
+from ..rows import Names, open_rows
+from ..workers import Workers
+from . import component
+from .estimate import Estimate, Problem
+from .inference import TEST_LEVEL, fit_pvalue
+from .memberships import added_columns, write_memberships
+from .result import LocationFit
+from .sample import MAX_K, check_distinct, check_k, default_resolution, read_sample
+from .search import Box
+
+MIN_WEIGHT = 0.05
+
+
+def fit_location(
+    data: Any,
+    k: int | str = 2,
+    *,
+    column: str | None = None,
+    counts: Any = None,
+    where: Names = None,
+    encoding: str = "utf-8",
+    literal: bool = False,
+    min_weight: float | None = None,
+    resolution: float | None = None,
+    polish: bool = False,
+    output: str | PathLike[str] | None = None,
+    prefix: str = "",
+    rng: Seed = 0,
+    threads: int | None = None,
+    client: Any = None,
+) -> LocationFit:
+    """Fit F(x) = sum of weight_a G(x - location_a), where G is only assumed to be symmetric.
+
+    The estimate (Hunter, Wang and Hettmansperger, 2006) minimises `location_objective`. For
+    K = 2 and 3, branch and bound certifies the global minimum; a larger K gets a deterministic
+    multistart. Files are streamed, and memory does not grow with their length.
+
+    Parameters
+    ----------
+    data : array_like, data frame, path or list of paths
+        Finite numbers. Missing values are skipped and counted.
+    k : int or "auto"
+        The number of components, from 1 to 6. "auto" takes the first that a bootstrap test does
+        not reject at the 5% level.
+    column, where, encoding
+        For a table: the column of values, conditions on the rows, and the text encoding.
+    counts : array_like or str, optional
+        How often each value occurs, or the column that says so.
+    literal : bool
+        The estimator as published: locations anywhere in the range of the data, no caps on the
+        weights, ties taken as exact, and the published G and variance.
+    min_weight : float, optional
+        The lightest component to look for; 0.05, or 0 if `literal`. It keeps far outliers from
+        being taken for a component.
+    resolution : float, optional
+        The step that the values were rounded to, or 0 to take them as exact. By default it is
+        detected, and used if it is coarse enough to bias the locations.
+    polish : bool
+        Go on to maximise a smoothed likelihood, which is more efficient in large samples.
+    output : path, optional
+        Write the table here, with the columns `posterior1`, ... and `component` added.
+    prefix : str
+        Put before the names of those columns.
+    rng : int or Generator
+        Seeds the tests of ``k="auto"``. Nothing else is random.
+    threads, client
+        How many threads to use, or the Dask cluster to run on.
+
+    Returns
+    -------
+    LocationFit
+
+    Examples
+    --------
+    >>> import fastmix
+    >>> fit = fastmix.fit_location(fastmix.datasets.faithful())
+    >>> fit.locations, fit.weights.round(4), round(fit.variance, 2), fit.certified
+    (array([54., 80.]), array([0.3518, 0.6482]), 30.66, True)
+    """
+    is_auto = isinstance(k, str) and k == "auto"
+    fewest, most = (1, MAX_K) if is_auto else (check_k(k),) * 2
+    if min_weight is None:
+        min_weight = 0.0 if literal else MIN_WEIGHT
+    if not (isinstance(min_weight, Real) and 0 <= min_weight < 0.5):
+        raise InputError(f"min_weight must be at least 0 and below 0.5, not {min_weight!r}")
+    if not (resolution is None or (isinstance(resolution, Real) and 0 <= resolution < np.inf)):
+        raise InputError(f"resolution must be a finite number from 0 up, not {resolution!r}")
+    rng, workers = generator(rng), Workers.of(threads, client)
+    table: dict[str, Any] = {
+        "column": column,
+        "counts": counts,
+        "where": where,
+        "encoding": encoding,
+    }
+    if output is not None:
+        if not is_table(data):
+            raise InputError("output needs files or a data frame; for an array, use posterior(x)")
+        source, rows = open_rows(data, exclude=output, **table)
+        check_output(source, output, added_columns(most, prefix))
+
+    tally = read_sample(data, workers, **table)
+    check_distinct(tally, fewest)
+    if resolution is None:
+        resolution = 0.0 if literal else default_resolution(tally)
+    problem = Problem(tally, Box.of(tally, min_weight), float(resolution), literal)
+    minimum, pvalues = _choose_k(problem, rng, workers) if is_auto else (problem.solve(most), {})
+    polished = component.polish(tally, minimum) if polish else None
+    fit = LocationFit(problem, minimum, polished, min_weight, pvalues)
+    if output is not None:
+        write_memberships(fit, source, rows, output, prefix, workers)
+    return fit
+
+
+def _choose_k(
+    problem: Problem, rng: np.random.Generator, workers: Workers
+) -> tuple[Estimate, dict[int, float]]:
+    """The objective always falls as K grows, so test each K in turn."""
+    pvalues = {}
+    for k in range(1, min(MAX_K + 1, len(problem.tally.counts))):
+        estimate = problem.solve(k)
+        pvalues[k] = fit_pvalue(problem, estimate, rng, workers)
+        if pvalues[k] > TEST_LEVEL:
+            break
+    return estimate, pvalues

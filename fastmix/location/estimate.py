@@ -1,0 +1,113 @@
+"""Estimate the locations, weights and variance from a tally."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations, combinations_with_replacement
+
+import numpy as np
+
+from ..kernels.jit import Floats, read_only
+from ..kernels.walsh import count_sums
+from ..tally import ONE_EACH, Tally
+from .curve import Curve
+from .hodges_lehmann import MAX_VALUES, hodges_lehmann
+from .objective import objective
+from .search import EXHAUSTIVE, MAX_CERTIFIED_K, THOROUGH, Box, Effort, Search
+
+EXACT_KNOTS = 4096  # Up to here the search runs on the distinct values themselves.
+SEPARATE = 4  # Components are apart once the locations vary this many times more than they do.
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    locations: Floats
+    weights: Floats
+    certified: bool = False
+    is_capped: bool = False  # Whether a cap holds a weight back.
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """The data, and the options that define the estimator for every K."""
+
+    tally: Tally
+    box: Box
+    resolution: float
+    literal: bool
+
+    @cached_property
+    def curve(self) -> Curve:
+        return Curve.of(self.tally, self.resolution)
+
+    @cached_property
+    def unit_curve(self) -> Curve:
+        return self.box.view(self.curve)
+
+    def search(self, curve: Curve) -> Search:
+        return Search(curve, capped=not self.literal)
+
+    def solve(self, k: int, effort: Effort = THOROUGH) -> Estimate:
+        curve = self.unit_curve
+        if len(curve.knots) > EXACT_KNOTS and not (self.literal and self.tally.exact):
+            # The error of a ramp falls as its width squared, and the standard error as sqrt(n).
+            curve = curve.thin(min(int(50 * self.tally.n**0.25), 4 * EXACT_KNOTS))
+        has_vertices = self.tally.exact and curve.is_discrete and k <= MAX_CERTIFIED_K
+        if has_vertices and k == 1 and self.tally.n <= MAX_VALUES:
+            centre = hodges_lehmann(self.tally.points, pairs="all", counts=self.tally.counts)
+            return Estimate(np.array([centre]), np.ones(1), certified=True)
+        search = self.search(curve)
+        minimum = search.minimise(k, EXHAUSTIVE if has_vertices and effort is THOROUGH else effort)
+        locations = self.box.from_unit(minimum.theta)
+        if has_vertices:
+            vertex = _nearest_vertex(self.tally.points, locations)
+            there = search.at(self.box.to_unit(vertex), minimum.certified)
+            inside = self.box.low <= vertex[0] and vertex[-1] <= self.box.high
+            if inside and there.value <= minimum.value + search.noise:
+                minimum, locations = there, vertex
+        is_capped = Search(curve, capped=False).at(minimum.theta).value < minimum.value
+        return Estimate(locations, minimum.weights, minimum.certified, is_capped)
+
+    def variance(self, estimate: Estimate) -> float:
+        seen = self.curve.cells > 0
+        points, counts = self.curve.middles[seen], self.curve.cells[seen]
+        return component_variance(points, counts, 0.0, estimate, self.literal)
+
+    def asymmetry_ratio(self, estimate: Estimate) -> float:
+        """The objective over 2 E|W| / n, which bounds its mean if the model holds."""
+        curve, theta = self.unit_curve, self.box.to_unit(estimate.locations)
+        distances = estimate.weights @ np.abs(curve.middles - theta[:, None]) @ curve.cells
+        return float(objective(curve, theta, estimate.weights) * curve.n**2 / (2 * distances))
+
+
+def _nearest_vertex(points: Floats, locations: Floats) -> Floats:
+    """On discrete data, K independent sums of two locations each equal a sum of two values."""
+    k = len(locations)
+    rows = np.array([a + b for a, b in combinations_with_replacement(np.eye(k), 2)])
+    sums = rows @ locations
+    sides = np.array([count_sums(read_only(points), ONE_EACH, t)[2:] for t in sums])
+    nearest = np.where(sums - sides[:, 0] <= sides[:, 1] - sums, *sides.T)
+    choices = map(list, combinations(np.abs(nearest - sums).argsort(), k))
+    chosen = next(choice for choice in choices if abs(np.linalg.det(rows[choice])) > 0.5)
+    return np.linalg.solve(rows[chosen], nearest[chosen])
+
+
+def nearest_residuals(points: Floats, locations: Floats) -> Floats:
+    return points - locations[(locations[:-1] / 2 + locations[1:] / 2).searchsorted(points)]
+
+
+def component_variance(
+    points: Floats, counts: Floats, within: float, estimate: Estimate, literal: bool
+) -> float:
+    """The sample variance less that of the locations; `within` is what the points leave out.
+
+    That difference drowns in noise when the components are far apart, and can be negative. The
+    mean squared distance from the nearest location then stands in, unless `literal`.
+    """
+    n, locations, weights = counts.sum(), estimate.locations, estimate.weights
+    with np.errstate(over="ignore", invalid="ignore"):
+        between = weights @ (locations - weights @ locations) ** 2
+        centred = points - locations[0]
+        variance = (counts @ (centred - counts / n @ centred) ** 2 + within) / (n - 1) - between
+        nearest = (counts @ nearest_residuals(points, locations) ** 2 + within) / n
+        is_usable = variance > 0 and between <= SEPARATE**2 * nearest
+    return float(variance if literal or is_usable else nearest)

@@ -1,0 +1,232 @@
+"""The result of fitting a symmetric location mixture."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ..arrays import as_numbers
+from ..errors import InputError
+from ..kernels.jit import Floats, read_only
+from ..resampling import Bootstrap, Seed, check_level
+from ..summary import wrap_note
+from ..tally import Tally
+from ..workers import Workers
+from . import checks, inference
+from .component import Component, deconvolve, inverted_cdf
+from .estimate import Estimate, Problem
+from .objective import objective
+
+CDF_METHODS = ("smooth", "raw", "monotone")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class LocationFit:
+    """A mixture of shifted copies of one symmetric distribution G; see `fastmix.fit_location`.
+
+    Attributes
+    ----------
+    k, locations, weights : the components, from left to right.
+    variance, scale : of G. The scale is its interquartile range over 1.349, so it always exists.
+    objective : the asymmetry that is left; see `fastmix.location_objective`.
+    certified : whether the search proved that it found the global minimum.
+    k_pvalues : under ``k="auto"``, the p-value of each number of components that was tested.
+    n, n_missing : how many values were counted, and how many were missing.
+    notes : what the data say against the fit.
+    """
+
+    problem: Problem
+    minimum: Estimate
+    polished: Estimate | None
+    min_weight: float
+    k_pvalues: Mapping[int, float] = field(default_factory=dict)
+
+    @property
+    def estimate(self) -> Estimate:
+        return self.polished or self.minimum
+
+    @property
+    def k(self) -> int:
+        return len(self.weights)
+
+    @property
+    def locations(self) -> Floats:
+        return read_only(self.estimate.locations)
+
+    @property
+    def weights(self) -> Floats:
+        return read_only(self.estimate.weights)
+
+    @property
+    def certified(self) -> bool:
+        return self.minimum.certified
+
+    @property
+    def tally(self) -> Tally:
+        return self.problem.tally
+
+    @property
+    def n(self) -> int:
+        return self.tally.n
+
+    @property
+    def n_missing(self) -> int:
+        return self.tally.missing
+
+    @property
+    def resolution(self) -> float:
+        """The width over which each rounded value was spread; 0 if they were taken as exact."""
+        return self.problem.resolution
+
+    @cached_property
+    def objective(self) -> float:
+        return objective(self.problem.curve, self.locations, self.weights)
+
+    @cached_property
+    def variance(self) -> float:
+        return self.problem.variance(self.estimate)
+
+    @cached_property
+    def component(self) -> Component:
+        return deconvolve(self.tally, self.estimate)
+
+    @property
+    def scale(self) -> float:
+        return self.component.scale
+
+    @cached_property
+    def notes(self) -> tuple[str, ...]:
+        return (
+            *checks.model_notes(self.problem, self.minimum, self.k_pvalues),
+            *checks.identifiability_notes(self.estimate, self.n, self.min_weight),
+            *checks.search_notes(self.problem, self.minimum),
+            *checks.data_notes(self.problem, self.estimate, self.variance),
+        )
+
+    def cdf(self, t: Any, method: str | None = None) -> Floats:
+        """G at `t`: the distribution function of a component, centred on zero.
+
+        `method` is "smooth" (the integral of `pdf`), or for K = 2 "raw" (by inverting the
+        mixture, which need not be monotone) or "monotone" (its isotonic repair). The default is
+        "raw" for a `literal` fit with K = 2, and otherwise "smooth".
+
+        Examples
+        --------
+        >>> import fastmix
+        >>> fit = fastmix.fit_location(fastmix.datasets.faithful())
+        >>> fit.cdf([5, 10], "raw").round(4)
+        array([0.8373, 0.9524])
+        """
+        if method is None:
+            method = "raw" if self.problem.literal and self.k == 2 else "smooth"
+        if method not in CDF_METHODS:
+            raise InputError(f"method must be one of {', '.join(CDF_METHODS)}, not {method!r}")
+        t = _as_points(t)
+        if method == "smooth":
+            return self.component.cdf(t)
+        return inverted_cdf(self.problem.curve, self.estimate, t, method == "monotone")
+
+    def pdf(self, t: Any) -> Floats:
+        """The density of G at `t`, centred on zero, for any K and any weights."""
+        return self.component.pdf(_as_points(t))
+
+    def mixture_pdf(self, x: Any) -> Floats:
+        """The fitted density of the data at `x`."""
+        return self.pdf(_as_points(x)[..., None] - self.locations) @ self.weights
+
+    def posterior(self, x: Any) -> Floats:
+        """The probability that each value comes from each component, along a last axis of K.
+
+        Examples
+        --------
+        >>> import fastmix
+        >>> fit = fastmix.fit_location(fastmix.datasets.faithful())
+        >>> fit.posterior([45, 90, float("nan")]).round(2)
+        array([[ 1.,  0.],
+               [ 0.,  1.],
+               [nan, nan]])
+        """
+        x = _as_points(x)
+        members = self.component.posterior(x.ravel(), self.estimate, self.n)
+        return members.T.reshape(*x.shape, self.k)
+
+    def bootstrap(
+        self,
+        n_resamples: int = 1000,
+        confidence_level: float = 0.95,
+        rng: Seed = None,
+        threads: int | None = None,
+        client: Any = None,
+    ) -> Bootstrap:
+        """Resample the data, and find the global minimum again each time.
+
+        The parameters are "location1", ..., "weight1", ... and "variance".
+
+        Examples
+        --------
+        >>> import fastmix
+        >>> fit = fastmix.fit_location(fastmix.datasets.faithful())
+        >>> round(fit.bootstrap(200, rng=0)["weight1"].standard_error, 2)
+        0.03
+        """
+        check_level(confidence_level)
+        workers, polished = Workers.of(threads, client), self.polished is not None
+        return inference.bootstrap(
+            self.problem, self.estimate, polished, n_resamples, confidence_level, rng, workers
+        )
+
+    def plot(self, ax: Any = None) -> Any:
+        """Draw the data with the fitted components; return the axes."""
+        from ..plots import plot_location
+
+        return plot_location(self, ax)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "k": self.k,
+            "locations": self.locations.tolist(),
+            "weights": self.weights.tolist(),
+            "variance": self.variance,
+            "scale": self.scale,
+            "objective": self.objective,
+            "certified": self.certified,
+            "polished": self.polished is not None,
+            "resolution": self.resolution,
+            "k_pvalues": {str(k): pvalue for k, pvalue in self.k_pvalues.items()},
+            "n": self.n,
+            "n_missing": self.n_missing,
+            "notes": list(self.notes),
+        }
+
+    def __repr__(self) -> str:
+        search = "the certified global minimum" if self.certified else "not certified"
+        if self.polished is not None:
+            search = f"after the polish; its start was {search}"
+        lines = describe_components(self, self.scale)
+        lines.append(("Variance", f"{self.variance:.4g} (robust scale {self.scale:.4g})"))
+        lines.append(("Objective", f"{self.objective:.6g}, {search}"))
+        if self.k_pvalues:
+            tests = (f"p = {pvalue:.3g} for k={k}" for k, pvalue in self.k_pvalues.items())
+            lines.append(("Choice of k", ", ".join(tests)))
+        return "\n".join([*align(lines), *map(wrap_note, self.notes)])
+
+
+def _as_points(values: Any) -> Floats:
+    return as_numbers(values, "the points").astype(np.float64)
+
+
+def describe_components(fit: Any, scale: float) -> list[tuple[str, str]]:
+    """Label the row counts and each component, with digits enough for locations far from zero."""
+    rows = f"{fit.n:,}" + (f" (not counted: {fit.n_missing:,} missing)" if fit.n_missing else "")
+    digits = int(np.clip(5 + np.log10(np.abs(fit.locations).max() / scale + 1), 5, 16))
+    components = [
+        (f"Component {a + 1}", f"location {location:.{digits}g}, weight {weight:.4f}")
+        for a, (location, weight) in enumerate(zip(fit.locations, fit.weights, strict=True))
+    ]
+    return [("Values", rows), *components]
+
+
+def align(lines: list[tuple[str, str]]) -> list[str]:
+    return [f"{label:<12} {value}" for label, value in lines]

@@ -1,0 +1,117 @@
+"""Get the data of a location fit: finite, and finely enough resolved wherever they are dense."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ..arrays import as_counts, as_floats
+from ..binning import Binning
+from ..errors import InputError
+from ..kernels.jit import Floats, Ints
+from ..tally import Tally
+from ..workers import Workers
+
+MAX_K = 6
+LARGEST_VALUE = 1e300  # Sums and differences of a few values must not overflow.
+HEAVIEST_BIN = 0.005  # A bin with a larger share of the data hides the shape of a component.
+
+
+def check_range(low: float, high: float) -> None:
+    extreme = max(low, high, key=abs)
+    if np.isinf(extreme):
+        raise InputError(
+            f"the data hold an infinite value ({extreme}): a location needs finite ones"
+        )
+    if abs(extreme) > LARGEST_VALUE:
+        raise InputError(
+            f"the data hold {extreme:g}, beyond the limit of {LARGEST_VALUE:g} in size"
+        )
+
+
+def check_k(k: Any) -> int:
+    if isinstance(k, bool) or not isinstance(k, int | np.integer) or not 1 <= k <= MAX_K:
+        raise InputError(f"k must be a whole number from 1 to {MAX_K}, not {k!r}")
+    return int(k)
+
+
+def check_distinct(tally: Tally, k: int) -> None:
+    if len(tally.counts) <= k:
+        raise InputError(
+            f"k={k} needs at least {k + 1} distinct values, but the data have {len(tally.counts)}"
+        )
+
+
+def sorted_sample(data: Any, counts: Any = None) -> tuple[Floats, Ints | None]:
+    """The values that are not missing, in order, with their counts if they have any."""
+    values = as_floats(data, "the data")
+    if counts is not None:
+        counts = as_counts(counts)
+        if len(counts) != len(values):
+            raise InputError(f"there are {len(values):,} values but {len(counts):,} counts")
+        order = np.flatnonzero((counts > 0) & ~np.isnan(values))
+        order = order[values[order].argsort()]
+        values, counts = values[order], counts[order]
+    elif not (values[1:] >= values[:-1]).all():
+        values = np.sort(values)
+    values = values[: values.searchsorted(np.nan)]
+    if len(values) == 0:
+        raise InputError("the data have no values that are not missing")
+    check_range(values[0], values[-1])
+    return values, counts
+
+
+def read_sample(data: Any, workers: Workers, **table: Any) -> Tally:
+    """Tally the data, and again around any place where the bins are too coarse.
+
+    A tally is finest near its origin, so this happens to a heavy-tailed component far from zero.
+    """
+    from ..reading import read_tally  # Spares `hodges_lehmann` the import of pyarrow.
+
+    read = partial(read_tally, data, workers=workers, **table)
+    tally = read()
+    if tally.n == 0:
+        raise InputError("the data have no values that are not missing")
+    check_range(tally.low[0], tally.high[-1])
+    origins: list[float] = []
+    while not tally.exact and len(origins) < 2 * MAX_K:
+        hidden = tally.counts * (tally.low < tally.high)
+        origin = float(tally.points[hidden.argmax()])
+        if hidden.max() <= HEAVIEST_BIN * tally.n or origin in origins:
+            break
+        origins.append(origin)
+        tally = _overlay(tally, read(binning=Binning(origin=origin)))
+    return tally
+
+
+def _overlay(first: Tally, second: Tally) -> Tally:
+    """Cut the same data wherever either of two tallies does."""
+    if first.n != second.n:
+        raise InputError("the input changed while it was being read")
+    starts, lows = np.unique(np.append(first.below[:-1], second.below[:-1]), return_index=True)
+    stops, highs = np.unique(np.append(first.below[1:], second.below[1:]), return_index=True)
+    low, high = np.append(first.low, second.low)[lows], np.append(first.high, second.high)[highs]
+    return replace(first, low=low, high=high, counts=stops - starts)
+
+
+def rounding_step(tally: Tally) -> float:
+    """The spacing of the lattice that nearly all the values lie on, or 0 if there is none."""
+    mode = int(tally.counts.argmax())
+    if not tally.exact or tally.counts[mode] == 1:
+        return 0.0
+    gaps = np.diff(tally.points)
+    step = gaps[max(mode - 1, 0) : mode + 1].min()
+    steps = np.minimum(gaps, 8 * step) / step  # A long gap says nothing about the lattice.
+    is_whole = np.abs(steps - np.maximum(steps.round(), 1)) < 0.02
+    support = np.minimum(tally.counts[1:], tally.counts[:-1])
+    return float(step) if support[is_whole].sum() >= 0.95 * support.sum() else 0.0
+
+
+def default_resolution(tally: Tally) -> float:
+    """The rounding step, if it is coarse beside the standard error of a location; else 0.
+
+    On rounded data the estimate sticks to the lattice. The commonest value has a share of about
+    0.4 step / sd, so this asks for a step above 2.5 sd / sqrt(n), with sd that of a component.
+    """
+    return rounding_step(tally) if tally.counts.max() > np.sqrt(tally.n) else 0.0
