@@ -85,6 +85,8 @@ class Model:
         n_excluded: int = 0,
     ) -> Fit:
         _check_sample(tally)
+        if len(blocks) == 1:
+            raise InputError("a block bootstrap needs several blocks, but all rows are in one")
         n_tests = self.n_tests.get(group) if isinstance(self.n_tests, Mapping) else self.n_tests
         if n_tests is not None and n_tests > tally.n and (self.empirical or blocks):
             needs = "an empirical null" if self.empirical else "a block bootstrap"

@@ -60,11 +60,12 @@ def look_up(
             q, local = rows[row, QVALUE], rows[row, LFDR]
             if not rows[row, LOW] <= x <= rows[row, HIGH]:
                 misses += x == x
-                x = q = local = np.nan
+                q = local = np.nan
             qvalue[i], lfdr[i] = q, local
             if len(pvalue):
-                t = 0.0 if x == rows[row, LOW] else (x - rows[row, LOW]) / rows[row, SPAN]
-                pvalue[i] = rows[row, P0] + t * (rows[row, P1] + t * rows[row, P2])
+                t = max(0.0, (x - rows[row, LOW]) / rows[row, SPAN])  # 0 where x is infinite.
+                p = rows[row, P0] + t * (rows[row, P1] + t * rows[row, P2])
+                pvalue[i] = p if q == q else np.nan
         for i in range(np.uint64(start), np.uint64(start + size)):  # type: ignore[assignment]
             posterior[i] = 1 - lfdr[i]
     return misses

@@ -45,8 +45,8 @@ def insert(
     """Add bins to a hash table, until they run out or `room` new slots are taken.
 
     Single values come with `high` empty, and empty `counts` means one each. `layout` gives each
-    sector's shift, and the multiplier and offset of its first probe. `ends` views `table` as floats.
-    Returns how many were consumed, the room left, and the count of NaN.
+    sector's shift, and the multiplier and offset of its first probe. `ends` is `table` as
+    floats. Returns how many were consumed, the room left, and the count of NaN.
     """
     mask = np.uint64(len(table) // 4 - 1)
     drop = np.uint64(64 - round(np.log2(len(table) // 4)))

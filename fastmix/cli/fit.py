@@ -87,13 +87,14 @@ def fit_and_summarise(function: Callable[..., Any], args: Namespace) -> None:
         fits = fitted if args.by else {None: fitted}
         extras = {group: _resample(fit, args, client) for group, fit in fits.items()}
 
-    bootstrap = None if args.by else extras[None].get("bootstrap")
+    bootstraps = {group: own["bootstrap"] for group, own in extras.items() if "bootstrap" in own}
     if args.replicates:
-        options.save_replicates(bootstrap, args.replicates)
+        options.save_replicates(bootstraps[None], args.replicates)
     if args.report:
         from ..plots import write_report
 
-        write_report(fitted, args.report, bootstrap)
+        bootstrap = bootstraps if args.by else bootstraps.get(None)
+        write_report(fitted, args.report, bootstrap, title=options.name_inputs(args.inputs))
     _print_summary(fitted, extras, args)
 
 

@@ -106,6 +106,13 @@ def check_side_outputs(args: Namespace) -> None:
         check_side_output(args.report, inputs, table=False)
 
 
+def name_inputs(inputs: list[str]) -> str:
+    """A title for a report, which may be shared: no folders, and nothing from a URI's query."""
+    first = inputs[0].partition("?")[0] if "://" in inputs[0] else inputs[0]
+    more = f" and {len(inputs) - 1:,} more" if len(inputs) > 1 else ""
+    return os.path.basename(first.rstrip("/")) + more
+
+
 def save_replicates(bootstrap: Any, path: str) -> None:
     from ..io import write_table
 

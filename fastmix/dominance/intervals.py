@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from ..errors import InputError
 from ..kernels.jit import Floats
 from ..nulls.empirical import Empirical
 from ..resampling import (
@@ -82,8 +81,6 @@ def _band_points(problem: Problem) -> Floats:
 def _draws(problem: Problem, blocks: Sequence[Block], edges: Floats) -> tuple[Draw, ...]:
     samples = [problem.test] if problem.control is None else [problem.test, problem.control]
     draws: list[Draw] = [Multinomial(sample.n, sample.count_cells(edges)) for sample in samples]
-    if len(blocks) == 1:
-        raise InputError("a block bootstrap needs several blocks, but all rows are in one")
     if blocks:
         in_blocks = [[t for t in (block.test, block.control) if t is not None] for block in blocks]
         counts = [np.concatenate([t.count_cells(edges) for t in block]) for block in in_blocks]
