@@ -10,7 +10,7 @@ import pytest
 from scipy import stats
 
 import fastmix
-from bench import inputs, peers
+from bench import baselines, inputs
 
 SCORE = ("--column", "z", "--null", "normal")
 
@@ -27,13 +27,13 @@ def test_in_memory(benchmark, tmp_path, n, tool):
     if tool == "fastmix":
         benchmark.pedantic(lambda: fit_and_score(z, null="normal"), rounds=15, warmup_rounds=1)
     elif tool == "NumPy + KDEpy":
-        benchmark.pedantic(peers.score_array, (z,), rounds=15 if n < 1e6 else 3, warmup_rounds=1)
+        benchmark.pedantic(baselines.score_array, (z,), rounds=15 if n < 1e6 else 3, warmup_rounds=1)
     else:
         package = tool.removeprefix("R ")
         if not shutil.which("Rscript") or subprocess.call(["Rscript", "-e", f"library({package})"]):
             pytest.skip(f"Rscript has no {package}")
         z.tofile(tmp_path / "z")
-        line = ["Rscript", Path(peers.__file__).with_suffix(".R"), package, tmp_path / "z"]
+        line = ["Rscript", Path(baselines.__file__).with_suffix(".R"), package, tmp_path / "z"]
         seconds = benchmark.pedantic(subprocess.check_output, (line,))
         benchmark.extra_info["seconds"] = float(seconds)  # Without R's start-up.
 
@@ -44,7 +44,7 @@ def test_in_memory(benchmark, tmp_path, n, tool):
 def test_parquet(benchmark, time_process, command, table, scratch, tool):
     benchmark.group = "Score 1e7 rows of Parquet, whole process"
     ours = (command, "score", table(1e7), "-o", scratch / "scored.parquet", *SCORE)
-    peer = (sys.executable, peers.__file__)
+    peer = (sys.executable, baselines.__file__)
     if tool == "fastmix":
         time_process(*ours, rounds=5)
     elif tool.startswith("polars"):
@@ -63,7 +63,7 @@ def test_text(benchmark, time_process, command, table, scratch, output, tool):
         time_process(command, "score", source, "-o", scratch / output, *SCORE, rounds=2)
     else:
         time_process(
-            sys.executable, peers.__file__, "pandas_pipeline", source, scratch / output, **once
+            sys.executable, baselines.__file__, "pandas_pipeline", source, scratch / output, **once
         )
 
 

@@ -1,4 +1,4 @@
-# Time an R package on two-sided p-values. Usage: Rscript peers.R PACKAGE FILE_OF_DOUBLES
+# Time an R package on two-sided p-values. Usage: Rscript baselines.R PACKAGE FILE_OF_DOUBLES
 arguments <- commandArgs(trailingOnly = TRUE)
 z <- readBin(arguments[2], "double", file.size(arguments[2]) / 8)
 run <- switch(arguments[1],

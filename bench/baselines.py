@@ -1,6 +1,6 @@
 """The fastest pipelines that we could assemble from existing parts.
 
-Run as a script to score a file: `python bench/peers.py PIPELINE IN OUT`.
+Run as a script to score a file: `python bench/baselines.py PIPELINE IN OUT`.
 """
 
 import sys
