@@ -27,7 +27,9 @@ def test_in_memory(benchmark, tmp_path, n, tool):
     if tool == "fastmix":
         benchmark.pedantic(lambda: fit_and_score(z, null="normal"), rounds=15, warmup_rounds=1)
     elif tool == "NumPy + KDEpy":
-        benchmark.pedantic(baselines.score_array, (z,), rounds=15 if n < 1e6 else 3, warmup_rounds=1)
+        benchmark.pedantic(
+            baselines.score_array, (z,), rounds=15 if n < 1e6 else 3, warmup_rounds=1
+        )
     else:
         package = tool.removeprefix("R ")
         if not shutil.which("Rscript") or subprocess.call(["Rscript", "-e", f"library({package})"]):

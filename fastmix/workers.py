@@ -2,6 +2,7 @@
 
 import os
 import threading
+import warnings
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
@@ -155,7 +156,9 @@ class Workers:
     def _cluster_submitter(self, function: Callable[[Item], Result]) -> Callable[[Item], Any]:
         # The function may carry a large table, so it is sent once. It goes as a task, which the
         # scheduler can rerun; scattered data would be lost with the worker that held it.
-        shared = self.client.submit(_identity, function, pure=False)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")
+            shared = self.client.submit(_identity, function, pure=False)
         return lambda item: self.client.submit(_call, shared, partial(_identity, item), pure=False)
 
 
