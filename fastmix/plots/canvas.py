@@ -1,0 +1,96 @@
+"""What all plots share: the axes, the colours and the labels."""
+
+from collections.abc import Mapping
+from importlib import import_module
+from typing import TYPE_CHECKING, TypeVar
+
+import numpy as np
+
+from ..errors import InputError
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+T = TypeVar("T")
+
+FIGURE_SIZE = (5.0, 3.6)  # Inches: small enough that the labels can be read on a phone.
+
+# From Okabe and Ito's palette, which colour-blind readers can tell apart.
+BLUE, ORANGE, GREEN, PINK, SKY, GOLD = PALETTE = (
+    "#0072b2",
+    "#d55e00",
+    "#009e73",
+    "#cc79a7",
+    "#56b4e9",
+    "#e69f00",
+)
+GREY, PALE = "#6b7280", "#cfd4da"
+
+
+def require_matplotlib() -> None:
+    """Raise `InputError` unless matplotlib is installed."""
+    try:
+        import_module("matplotlib")
+    except ImportError:
+        raise InputError("plots need matplotlib: install fastmix with its 'plot' extra") from None
+
+
+def axes_or_new(ax: "Axes | None") -> "Axes":
+    """Only a new figure goes through pyplot, so that `plt.show()` and notebooks find it."""
+    if ax is not None:
+        return ax
+    require_matplotlib()
+    from matplotlib import pyplot
+
+    return pyplot.subplots(layout="constrained")[1]
+
+
+def choose(name: str, choice: str, choices: Mapping[str, T]) -> T:
+    if choice not in choices:
+        raise InputError(f"{name} must be one of {', '.join(choices)}, not {choice!r}")
+    return choices[choice]
+
+
+def finish(ax: "Axes", xlabel: str, ylabel: str, ncols: int = 2) -> None:
+    """Label the axes and add the legend. Labels may hold a user's text, so `$` is no formula."""
+    ax.set_xlabel(xlabel, parse_math=False)
+    ax.set_ylabel(ylabel, parse_math=False)
+    ax.spines[["top", "right"]].set_visible(False)
+    legend = ax.legend(
+        loc="upper center", ncols=ncols, edgecolor="none", fontsize="small", borderaxespad=0
+    )
+    for text in legend.get_texts():
+        text.set_parse_math(False)
+
+
+def set_height(ax: "Axes", low: float, high: float) -> None:
+    """Show `low` to `high`, and leave room above for the legend."""
+    scale = ax.yaxis.get_transform()
+    bottom, top = scale.transform([low, high])
+    ax.set_ylim(low, scale.inverted().transform([top + 0.24 * (top - bottom)])[0])
+
+
+def mark_off_scale(ax: "Axes", below: float, above: float) -> None:
+    """Say how many values lie beyond each end of the x axis."""
+    for count, x, side, text in (
+        (below, 0.01, "left", "\N{LEFTWARDS ARROW} {} more"),
+        (above, 1.0, "right", "{} more \N{RIGHTWARDS ARROW}"),
+    ):
+        if round(count):
+            label = text.format(f"{round(count):,}")
+            ax.text(x, 0.45, label, transform=ax.transAxes, ha=side, color=GREY, size="small")
+
+
+def percent(share: float) -> str:
+    """Such as 12.3% or 0.0045%: a small share keeps two digits."""
+    if not 0 < share < 0.01:
+        return f"{share:.1%}"
+    return f"{np.format_float_positional(100 * share, 2, fractional=False, trim='-')}%"
+
+
+def short_count(count: float, position: float) -> str:
+    """A tick label such as 2,500 or 1.5M."""
+    for size, unit in ((1e12, "T"), (1e9, "G"), (1e6, "M")):
+        if count >= size:
+            return f"{count / size:g}{unit}"
+    return f"{count:,g}"

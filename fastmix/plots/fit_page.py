@@ -1,0 +1,221 @@
+"""The report of one dominance fit, in words for a reader who is not a statistician."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from ..diagnostics import LEVELS, Discoveries
+from ..nulls.known import PValue
+from ..resampling import Bootstrap
+from ..result import Fit
+from . import page
+from .bootstrap import plot_bootstrap
+from .canvas import percent
+from .dominance import plot_fit
+from .histogram import is_filtered, shown_as_pvalues
+from .page import Html, tag
+from .qq import CEILING, FDR
+
+TITLES = {
+    "histogram": "Does the null fit?",
+    "qq": "Is there signal?",
+    "ratio": "Where does the null share come from?",
+    "lfdr": "How sure is each call?",
+}
+MOST_PARAMETERS_DRAWN = 8
+
+
+def fit_page(fit: Fit, bootstrap: Bootstrap | None) -> Iterator[Html]:
+    yield page.cards(*_headlines(fit, bootstrap))
+    yield page.notes_box(all_notes(fit.notes, bootstrap))
+    if fit.refusal is None:
+        yield tag("h2", "Discoveries")
+        yield _discoveries(fit)
+        yield page.aside(
+            "A false discovery rate (FDR) of 5% means that, on average, at most 5 in 100 of the "
+            "rows called are null. They are the rows whose q-value is at most 0.05."
+        )
+    yield tag("h2", "Checks")
+    yield fit_figures(fit, bootstrap)
+    yield from bootstrap_section(bootstrap)
+    yield tag("h2", "Summary")
+    yield page.table((), _facts(fit), "facts")
+
+
+def all_notes(notes: tuple[str, ...], bootstrap: Bootstrap | None) -> list[str]:
+    if bootstrap is None:
+        return list(notes)
+    failed = (
+        f"{bootstrap.n_failed:,} of {bootstrap.n_resamples:,} resamples could not be refitted, "
+        "and the intervals leave them out."
+    )
+    return [*notes, *bootstrap.notes, *([failed] if bootstrap.n_failed else [])]
+
+
+def _headlines(fit: Fit, bootstrap: Bootstrap | None) -> Iterator[tuple[str, str, str]]:
+    if fit.fixed_pi0 is not None:
+        certainty = "as fixed by you, not estimated"
+    elif bootstrap is None:
+        certainty = f"at least {percent(fit.pi1_lower)} with 95% confidence"
+    else:
+        low, high = map(percent, bootstrap.confidence_interval)
+        certainty = f"{100 * bootstrap.confidence_level:g}% interval {low} to {high}"
+    n_tests = fit.problem.test.n
+    yield "Non-null share", percent(fit.pi1), f"about {fit.pi1 * n_tests:,.0f} rows; {certainty}"
+    name = f"Discoveries at {FDR:.0%} FDR"
+    if fit.refusal is not None:
+        yield name, "Unknown", "the rows cannot be scored"
+    elif (found := fit.discoveries(FDR)).count:
+        yield (
+            name,
+            f"{found.count:,}",
+            f"the rows with p \N{LESS-THAN OR EQUAL TO} {found.pvalue:.3g}",
+        )
+    else:
+        yield name, "0", f"the smallest q-value is {fit.scorer.ranked_qvalues[0]:.2g}"
+    of_tests = f"of {n_tests:,} tests; " if is_filtered(fit) else ""
+    yield "Statistics", f"{fit.n:,}", f"{of_tests}null: {fit.null}, {fit.problem.alternative}"
+
+
+def _discoveries(fit: Fit) -> Html:
+    width = 3 if isinstance(fit.null, PValue) and shown_as_pvalues(fit.problem) else 4
+    rows = (_discovery_row(fit.discoveries(level))[:width] for level in LEVELS)
+    return page.table(("FDR", "Rows", "Largest p-value", "Statistic")[:width], rows)
+
+
+def _discovery_row(found: Discoveries) -> tuple[str, ...]:
+    sides = {
+        "\N{LESS-THAN OR EQUAL TO}": found.at_most,
+        "\N{GREATER-THAN OR EQUAL TO}": found.at_least,
+    }
+    limits = " or ".join(
+        f"{sign}\N{NO-BREAK SPACE}{x:.4g}" for sign, x in sides.items() if x is not None
+    )
+    pvalue = f"{found.pvalue:.3g}" if found.count else ""
+    return f"{found.fdr:.0%}", f"{found.count:,}", pvalue, limits
+
+
+def fit_figures(
+    fit: Fit, bootstrap: Bootstrap | None, kinds: tuple[str, ...] = tuple(TITLES)
+) -> Html:
+    advice = _advice(fit)
+    return page.figures(
+        *(
+            page.figure(
+                TITLES[kind],
+                partial(plot_fit, fit, kind=kind, bootstrap=bootstrap if kind == "lfdr" else None),
+                advice[kind],
+            )
+            for kind in kinds
+            if kind != "lfdr" or fit.refusal is None
+        )
+    )
+
+
+def _advice(fit: Fit) -> dict[str, str]:
+    """What to look for in each plot."""
+    advice = {
+        "histogram": "The blue null should match the grey bars where there is no signal, and the "
+        "orange non-null rows should lie in the tested tails. If the null is narrower than the "
+        "bars, wider or off centre, it is the wrong null.",
+        "qq": "Null rows follow the diagonal, and real signal lifts off it towards the right. "
+        "Lifting off from the very start means widespread signal or inflated tests. Points below "
+        "the band mean conservative tests.",
+        "ratio": "The curve compares the least significant rows with the number that the null "
+        "alone would give. A flat stretch at the dashed line means that the null share is well "
+        "determined. If the curve slopes up all the way, there may be more non-null rows than "
+        "estimated; if it slopes down, the null does not fit.",
+        "lfdr": "The local FDR should fall from near 1 towards 0 as rows get more extreme. Rows at "
+        "the threshold are less sure than the FDR suggests, as that is an average over all the "
+        "rows beyond it.",
+    }
+    if is_filtered(fit):
+        advice["histogram"] = (
+            "Only the rows that passed the filter are shown. The blue line is how many null rows "
+            "would pass it by chance: the further the bars rise above it, the more are real."
+        )
+        advice["ratio"] = (
+            "The rows that were filtered out are taken to be spread as the null spreads them. So "
+            "the flat stretch is assumed, not seen, and the true non-null share may be larger."
+        )
+    elif shown_as_pvalues(fit.problem):
+        advice["histogram"] = (
+            "Sound p-values are flat at the blue line, with a peak near 0 where the orange "
+            "non-null rows are. A hump in the middle, or a rise towards 1, means that the tests "
+            "are not calibrated."
+        )
+    if fit.problem.control is not None:
+        advice["qq"] += " The number of controls limits how small a p-value can be."
+    if fit.null.discrete:
+        advice["qq"] += " Tied values make steps, which may lie below the band."
+    if fit.ranking.pvalues[0] == 0:
+        advice["qq"] += (
+            f" Any arrowheads are rows off the scale, with p = 0 or below 1e-{CEILING:g}."
+        )
+    return advice
+
+
+def bootstrap_section(bootstrap: Bootstrap | None) -> Iterator[Html]:
+    if bootstrap is None:
+        return
+    yield tag("h2", "Uncertainty")
+    level = f"{100 * bootstrap.confidence_level:g}% interval"
+    rows = (
+        (
+            name,
+            f"{s.estimate:.4g}",
+            "{:.4g} to {:.4g}".format(*s.confidence_interval),
+            f"{s.standard_error:.3g}",
+        )
+        for name, s in bootstrap.parameters.items()
+    )
+    yield page.table(("Parameter", "Estimate", level, "Standard error"), rows)
+    yield page.aside(
+        f"The data were resampled and refitted {bootstrap.n_resamples:,} times. One narrow peak "
+        "means a stable estimate; several peaks or a long tail mean that other data could give "
+        "quite another. An interval that corrects for bias need not be centred on the peak."
+    )
+    yield page.figures(
+        *(
+            page.figure(
+                f"How stable is {name}?", partial(plot_bootstrap, bootstrap, parameter=name)
+            )
+            for name in list(bootstrap.parameters)[:MOST_PARAMETERS_DRAWN]
+        )
+    )
+
+
+def _facts(fit: Fit) -> Iterator[tuple[str, str, str]]:
+    yield "Rows counted", f"{fit.n:,}", ""
+    if fit.n_missing:
+        yield "Rows with a missing value", f"{fit.n_missing:,}", "Not counted."
+    if fit.n_excluded:
+        yield "Rows left out by your filter", f"{fit.n_excluded:,}", "Not counted."
+    if is_filtered(fit):
+        yield "Tests run", f"{fit.problem.test.n:,}", "The input holds the most significant."
+    yield "Null", str(fit.null), "How the statistic varies when there is no effect."
+    yield "Alternative", fit.problem.alternative, "The side on which effects were sought."
+    yield "Method", fit.method, ""
+    yield (
+        "Non-null share, pi1",
+        f"{fit.pi1:.4g}",
+        (
+            "As fixed."
+            if fit.fixed_pi0
+            else "Effects too weak to tell from the null are missed, so the truth may be higher."
+        ),
+    )
+    yield "Null share, pi0", f"{fit.pi0:.4g}", ""
+    for name, value in fit.estimate.parameters.items():
+        if name != "pi1":
+            yield name, f"{value:.4g}", "A coefficient of the log ratio of non-null to null."
+    if fit.inflation is not None:
+        meaning = "Near 1 if the null fits and signal is rare; higher with much signal or bias."
+        yield "Inflation factor", f"{fit.inflation:.3f}", meaning
+    if fit.refusal is None:
+        yield (
+            "Smallest q-value",
+            f"{fit.scorer.ranked_qvalues[0]:.3g}",
+            "No lower FDR gives a call.",
+        )
+        meaning = "The expected share of wrong calls, if rows are called at a posterior above 0.5."
+        yield "Misclassified", percent(fit.misclassification_rate), meaning

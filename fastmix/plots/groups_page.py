@@ -1,0 +1,145 @@
+"""The report of a fit by group: every group in a table, and plots for a few."""
+
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ..groups import GroupFits, group_name
+from ..resampling import Bootstrap
+from ..result import Fit
+from ..tally import Tally
+from . import page
+from .bars import Bars, span
+from .canvas import ORANGE, finish, percent
+from .fit_page import all_notes, fit_figures
+from .page import Html, tag
+from .qq import FDR
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+GROUPS_PLOTTED = 12
+GROUPS_IN_FULL = 4  # Up to here each group gets all its plots, and beyond it the first two.
+NOTES_ON_TOP = 6
+ROWS_A_FOLD = 500  # A browser lays out no closed fold, so 20,000 rows open at once.
+ROWS_UNFOLDED = 60
+
+
+@dataclass(frozen=True, eq=False)
+class _Group:
+    name: str
+    fit: Fit
+    bootstrap: Bootstrap | None
+    found: int
+    notes: list[str]
+
+    @classmethod
+    def of(cls, key: Hashable, fit: Fit, bootstrap: Bootstrap | None) -> "_Group":
+        found = 0 if fit.refusal else fit.discoveries(FDR).count
+        return cls(group_name(key), fit, bootstrap, found, all_notes(fit.notes, bootstrap))
+
+
+def groups_page(fits: GroupFits, bootstraps: Mapping[Hashable, Bootstrap]) -> Iterator[Html]:
+    groups = [_Group.of(key, fit, bootstraps.get(key)) for key, fit in fits.items()]
+    plotted = _worth_plotting(groups)
+    anchors = {group: f"group-{index}" for index, group in enumerate(plotted)}
+    first, failed = groups[0].fit, len(fits.failures)
+    yield page.cards(
+        ("Groups fitted", f"{len(groups):,}", f"{failed:,} more could not be" if failed else ""),
+        (
+            f"Discoveries at {FDR:.0%} FDR",
+            f"{sum(group.found for group in groups):,}",
+            f"in {sum(group.found > 0 for group in groups):,} of the groups",
+        ),
+        ("Statistics", f"{sum(group.fit.n for group in groups):,}", f"method {first.method}"),
+    )
+    yield page.notes_box(list(_top_notes(groups, failed)))
+
+    yield tag("h2", "Groups")
+    yield page.aside(
+        "Each group is fitted alone, so the false discovery rate (FDR) holds within each group, "
+        "and not for the discoveries of all groups pooled."
+    )
+    interval = ("Interval",) if bootstraps else ()
+    header = ("Group", "Statistics", "Non-null share", *interval, "Inflation factor")
+    header += (f"Rows at {FDR:.0%} FDR", "Largest p-value", "Notes")
+    rows = [_row(group, anchors.get(group), bool(bootstraps)) for group in groups]
+    yield from _folded_table(header, rows, "numbers")
+    if failed:
+        yield tag("h2", "Groups that could not be fitted")
+        reasons = [(group_name(key), reason) for key, reason in fits.failures.items()]
+        yield from _folded_table(("Group", "Reason"), reasons)
+
+    if len(groups) > len(plotted):
+        yield tag("h2", "Across the groups")
+        advice = "Groups far from the rest deserve a look. Small groups vary more by chance."
+        draw = partial(_draw_shares, [group.fit.pi1 for group in groups])
+        yield page.figures(page.figure("How do the groups differ?", draw, advice))
+        yield page.aside(
+            f"Plots follow for {len(plotted)} of the {len(groups):,} groups: the largest that have "
+            "notes, and those with the most discoveries."
+        )
+    for group in plotted:
+        yield tag("h2", f"Group {group.name}", id=anchors[group])
+        yield page.aside(f"Null: {group.fit.null}; alternative {group.fit.problem.alternative}.")
+        if group.notes:
+            yield page.notes_box(group.notes)
+        kinds = ("histogram", "qq", "ratio", "lfdr")[: 4 if len(groups) <= GROUPS_IN_FULL else 2]
+        yield fit_figures(group.fit, group.bootstrap, kinds)
+
+
+def _worth_plotting(groups: list[_Group]) -> list[_Group]:
+    noted = sorted((group for group in groups if group.notes), key=lambda group: -group.fit.n)
+    richest = sorted(groups, key=lambda group: (-group.found, -group.fit.n))
+    chosen = set(list(dict.fromkeys(noted[: GROUPS_PLOTTED // 2] + richest))[:GROUPS_PLOTTED])
+    return [group for group in groups if group in chosen]
+
+
+def _top_notes(groups: list[_Group], failed: int) -> Iterator[str]:
+    if failed:
+        total = failed + len(groups)
+        yield f"{failed:,} of {total:,} groups could not be fitted; the reasons are listed below."
+    notes = [(group.name, note) for group in groups for note in group.notes]
+    if len(notes) > NOTES_ON_TOP:
+        noted = sum(bool(group.notes) for group in groups)
+        yield f"{noted:,} of {len(groups):,} groups have notes in the table. The first are:"
+    yield from (f"{name}: {note}" for name, note in notes[:NOTES_ON_TOP])
+
+
+def _row(group: _Group, anchor: str | None, with_interval: bool) -> list[str]:
+    fit, notes = group.fit, group.notes
+    cells = [tag("a", group.name, href=f"#{anchor}") if anchor else group.name]
+    cells += [f"{fit.n:,}", percent(fit.pi1)]
+    if with_interval:
+        limits = group.bootstrap.confidence_interval if group.bootstrap else ()
+        cells.append(" to ".join(map(percent, limits)))
+    cells.append("" if fit.inflation is None else f"{fit.inflation:.2f}")
+    cells.append("unknown" if fit.refusal else f"{group.found:,}")
+    cells.append(f"{fit.discoveries(FDR).pvalue:.3g}" if group.found else "")
+    summary = tag("summary", f"{len(notes)} note" + "s" * (len(notes) > 1))
+    return [*cells, tag("details", summary, *(tag("p", note) for note in notes)) if notes else ""]
+
+
+def _folded_table(
+    header: Sequence[str], rows: Sequence[Sequence[str]], style: str = ""
+) -> Iterator[Html]:
+    if len(rows) <= ROWS_UNFOLDED:
+        yield page.table(header, rows, style)
+        return
+    folds = []
+    for start in range(0, len(rows), ROWS_A_FOLD):
+        part = rows[start : start + ROWS_A_FOLD]
+        summary = tag("summary", f"{len(part):,} groups: ", part[0][0], " to ", part[-1][0])
+        folds.append(tag("details", summary, page.table(header, part, style)))
+    yield tag("div", *folds, class_="folds")
+
+
+def _draw_shares(shares: list[float], ax: "Axes") -> None:
+    bars = Bars.of(Tally.of(np.array(shares)), span((min(shares), max(shares))), most=40)
+    bars.draw(ax, None)
+    median = float(np.median(shares))
+    ax.vlines(median, 0, bars.counts.max(), color=ORANGE, label=f"Median, {percent(median)}")
+    finish(ax, "Non-null share", "Groups")

@@ -1,0 +1,107 @@
+"""The histogram of a dominance fit, split into its null and non-null parts."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ..dominance.problem import Problem
+from ..kernels.jit import Floats
+from ..nulls.known import ChiSquare, FisherF, Folded, NegLog10P, PValue
+from ..resampling import Interval
+from ..tally import Tally
+from .bars import Bars, bars_for, span, window
+from .canvas import BLUE, GREY, ORANGE, finish, percent
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from ..result import Fit
+
+PVALUE_BARS = 40
+
+
+def shown_as_pvalues(problem: Problem) -> bool:
+    """On their own scale, these statistics hide the signal in a long thin tail."""
+    skewed = isinstance(problem.null, PValue | NegLog10P | ChiSquare | FisherF)
+    return skewed and problem.alternative == problem.null.default_alternative
+
+
+def is_filtered(fit: "Fit") -> bool:
+    return fit.problem.test.n > fit.n
+
+
+def statistic_label(problem: Problem) -> str:
+    return "Absolute statistic" if isinstance(problem.null, Folded) else "Statistic"
+
+
+def statistic_window(fit: "Fit") -> Interval:
+    """The range of the data and, unless it was filtered out, the middle of the null."""
+    low, high = fit.problem.null.from_z(np.array([-1.5, 1.5]))
+    return span(window(fit.tally)) if is_filtered(fit) else span(window(fit.tally), (low, high))
+
+
+def draw_histogram(fit: "Fit", ax: "Axes") -> None:
+    problem, tally, posterior = fit.problem, fit.tally, 1 - fit.scorer.bin_lfdr
+    largest = float(fit.ranking.pvalues[-1]) if is_filtered(fit) else 1.0
+    if as_pvalues := shown_as_pvalues(problem):
+        order, pvalues = fit.ranking.order, fit.ranking.pvalues
+        smallest = np.minimum(fit.ranking.at_low, fit.ranking.at_high)[order]
+        tally, posterior = Tally(smallest, pvalues, tally.counts[order]), posterior[order]
+        problem = Problem(tally, PValue(), "less")
+        bars = Bars.of(tally, (0, largest if largest > 1e-280 else 1), PVALUE_BARS)
+    else:
+        bars = Bars.of(tally, statistic_window(fit), bars_for((problem.control or tally).n))
+
+    null = fit.pi0 * fit.problem.test.n * _null_shares(problem, bars.edges, largest)
+    non_null = bars.counts * _cell_means(tally, posterior, bars.edges)
+    bars.draw(ax, f"All rows (n = {fit.n:,})", (null + non_null * (null > non_null)).max())
+    label = f"Non-null ({percent(fit.pi1)})"
+    ax.stairs(non_null, bars.edges, fill=True, color=ORANGE, alpha=0.7, linewidth=0, label=label)
+    smooth = not (problem.null.discrete or as_pvalues or is_filtered(fit))
+    bars.draw_expected(ax, null, smooth, color=BLUE, zorder=3, label="Null")
+    bars.draw_expected(
+        ax, null + non_null, smooth, color=GREY, linewidth=0.9, label="Null + non-null"
+    )
+    if is_filtered(fit) and problem.alternative == "two-sided":
+        _mark_gap(ax, tally, problem.null.median)
+    finish(ax, "p-value" if as_pvalues else statistic_label(problem), "Rows")
+
+
+def _null_shares(problem: Problem, edges: Floats, largest_pvalue: float) -> Floats:
+    """The null's mass in each cell, without the part that a filter on the p-value took out."""
+    control = problem.control
+    if control is None:
+        cdf = problem.null.lower(edges)
+    else:
+        cdf = control.count_cells(edges).cumsum()[:-1] / control.n
+    unseen = {
+        "less": (largest_pvalue, 1),
+        "greater": (0, 1 - largest_pvalue),
+        "two-sided": (largest_pvalue / 2, 1 - largest_pvalue / 2),
+    }[problem.alternative]
+    return np.diff(cdf - cdf.clip(*unseen))
+
+
+def _cell_means(tally: Tally, values: Floats, edges: Floats) -> Floats:
+    """Average a value of each bin over the rows in each cell."""
+    cell = edges.searchsorted(tally.points)
+    total, rows = (
+        np.bincount(cell, weights, len(edges) + 1)[1:-1]
+        for weights in (values * tally.counts, tally.counts)
+    )
+    return total / np.maximum(rows, 1)
+
+
+def _mark_gap(ax: "Axes", tally: Tally, median: float) -> None:
+    right = tally.low.searchsorted(median)
+    low, high = ax.get_xlim()
+    if 0 < right < len(tally.low) and low < median < high:
+        ax.annotate(
+            "filtered out",
+            (median, 0.3),
+            xycoords=("data", "axes fraction"),
+            ha="center",
+            rotation=90,
+            color=GREY,
+            size="small",
+        )

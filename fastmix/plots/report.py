@@ -1,0 +1,67 @@
+"""The HTML report of any fit."""
+
+from collections.abc import Hashable, Mapping
+from os import PathLike
+from typing import TYPE_CHECKING
+
+from ..errors import InputError
+from ..resampling import Bootstrap
+from .canvas import require_matplotlib
+from .page import document
+
+if TYPE_CHECKING:
+    from ..groups import GroupFits
+    from ..location.result import LocationFit
+    from ..result import Fit
+
+
+def write_report(
+    fit: "Fit | GroupFits | LocationFit",
+    path: str | PathLike[str],
+    bootstrap: Bootstrap | Mapping[Hashable, Bootstrap] | None = None,
+    *,
+    title: str | None = None,
+) -> None:
+    """Write one self-contained HTML page: the results, the notes, and plots to judge them by.
+
+    Parameters
+    ----------
+    fit : from `fastmix.fit`, `fastmix.score` or `fastmix.fit_location`, with or without `by`.
+    path : the page appears there whole or not at all.
+    bootstrap : the fit's bootstrap; with `by`, a mapping from group to bootstrap.
+    title : what was analysed, such as the input's name.
+
+    Examples
+    --------
+    >>> import fastmix, pathlib, tempfile
+    >>> fit = fastmix.fit(fastmix.simulate(10_000).z, null="normal")
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     write_report(fit, path := pathlib.Path(folder, "report.html"), title="Liver")
+    ...     "Liver" in path.read_text(encoding="utf-8")
+    True
+    """
+    # Imported here, so that a plot of one kind of fit does not load all the others.
+    from ..groups import GroupFits
+    from ..io import atomic_output
+    from ..location.result import LocationFit
+    from ..result import Fit
+    from .fit_page import fit_page
+    from .groups_page import groups_page
+    from .location_page import location_page
+
+    require_matplotlib()
+    if isinstance(fit, GroupFits) and not isinstance(bootstrap, Bootstrap):
+        heading, body = (
+            "Non-null share and discoveries, by group",
+            groups_page(fit, bootstrap or {}),
+        )
+    elif isinstance(fit, GroupFits) or isinstance(bootstrap, Mapping):
+        raise InputError("give one bootstrap for one fit, and a mapping of them for fits by group")
+    elif isinstance(fit, Fit):
+        heading, body = "Non-null share and discoveries", fit_page(fit, bootstrap)
+    elif isinstance(fit, LocationFit):
+        heading, body = "Location mixture", location_page(fit, bootstrap)
+    else:
+        raise InputError(f"there is no report for a {type(fit).__name__}")
+    with atomic_output(path) as stream:
+        stream.write(document(heading, title, body))
