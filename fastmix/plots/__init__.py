@@ -3,7 +3,17 @@
 from .bootstrap import plot_bootstrap
 from .canvas import require_matplotlib
 from .dominance import plot_fit
+from .influence import check_figure, plot_influence, save_influence
 from .location import plot_location
 from .report import write_report
 
-__all__ = ["plot_bootstrap", "plot_fit", "plot_location", "require_matplotlib", "write_report"]
+__all__ = [
+    "check_figure",
+    "plot_bootstrap",
+    "plot_fit",
+    "plot_influence",
+    "plot_location",
+    "require_matplotlib",
+    "save_influence",
+    "write_report",
+]

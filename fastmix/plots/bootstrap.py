@@ -4,10 +4,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..resampling import Bootstrap
+from ..resampling import Bootstrap, Spread
 from ..tally import Tally
 from .bars import Bars, span, window
-from .canvas import BLUE, ORANGE, axes_or_new, choose, finish
+from .canvas import BLUE, ORANGE, axes_or_new, choose, finish, number
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -43,10 +43,17 @@ def plot_bootstrap(
     margin = 0.04 * (bars.edges[-1] - bars.edges[0])
     left, right = ax.set_xlim(bars.edges[0] - margin, bars.edges[-1] + margin)
     top = 1.02 * max(bars.counts.max(), 1)
-    label = f"Estimate, {spread.estimate:.4g}"
-    ax.plot([spread.estimate] * 2, [0, top], color=ORANGE, label=label)
-    label = f"{100 * bootstrap.confidence_level:g}% interval, {low:.4g} to {high:.4g}"
+    estimate, interval = describe(spread)
+    ax.plot([spread.estimate] * 2, [0, top], color=ORANGE, label=f"Estimate, {estimate}")
+    label = f"{100 * bootstrap.confidence_level:g}% interval, {interval}"
     ends = np.clip([low, high], left, right)
     ax.fill_between(ends, 0, top, color=BLUE, alpha=0.15, linewidth=0, label=label)
     finish(ax, name, f"Replicates, of {tally.n:,}", ncols=1)
     return ax
+
+
+def describe(spread: Spread) -> tuple[str, str]:
+    """The estimate and the interval, with digits enough to tell them apart."""
+    low, high = spread.confidence_interval
+    estimate, *ends = (number(value, high - low) for value in (spread.estimate, low, high))
+    return estimate, " to ".join(ends)

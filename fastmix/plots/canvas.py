@@ -1,6 +1,7 @@
 """What all plots share: the axes, the colours and the labels."""
 
-from collections.abc import Mapping
+import io
+from collections.abc import Callable, Mapping
 from importlib import import_module
 from typing import TYPE_CHECKING, TypeVar
 
@@ -10,6 +11,7 @@ from ..errors import InputError
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 T = TypeVar("T")
 
@@ -35,14 +37,31 @@ def require_matplotlib() -> None:
         raise InputError("plots need matplotlib: install fastmix with its 'plot' extra") from None
 
 
-def axes_or_new(ax: "Axes | None") -> "Axes":
-    """Only a new figure goes through pyplot, so that `plt.show()` and notebooks find it."""
-    if ax is not None:
-        return ax
+def new_figure() -> "Figure":
+    """Only this goes through pyplot, so that `pyplot.show()` and notebooks find the figure."""
     require_matplotlib()
     from matplotlib import pyplot
 
-    return pyplot.subplots(layout="constrained")[1]
+    return pyplot.figure(layout="constrained")
+
+
+def axes_or_new(ax: "Axes | None") -> "Axes":
+    return new_figure().subplots() if ax is None else ax
+
+
+def render(draw: Callable[["Figure"], object], file_format: str) -> bytes:
+    """Make an image without a screen. The user's matplotlib settings neither apply nor change."""
+    require_matplotlib()
+    from matplotlib import style
+    from matplotlib.figure import Figure
+
+    image = io.BytesIO()
+    undated = {"Date": None} if file_format == "svg" else None
+    with style.context(["default", {"svg.hashsalt": "fastmix"}]):
+        figure = Figure(figsize=FIGURE_SIZE, layout="constrained")
+        draw(figure)
+        figure.savefig(image, format=file_format, dpi=150, metadata=undated)
+    return image.getvalue()
 
 
 def choose(name: str, choice: str, choices: Mapping[str, T]) -> T:
@@ -51,16 +70,16 @@ def choose(name: str, choice: str, choices: Mapping[str, T]) -> T:
     return choices[choice]
 
 
-def finish(ax: "Axes", xlabel: str, ylabel: str, ncols: int = 2) -> None:
-    """Label the axes and add the legend. Labels may hold a user's text, so `$` is no formula."""
-    ax.set_xlabel(xlabel, parse_math=False)
-    ax.set_ylabel(ylabel, parse_math=False)
+def label_axes(ax: "Axes", xlabel: str, ylabel: str) -> None:
+    ax.set_xlabel(xlabel, parse_math=False)  # In a user's text, `$` starts no formula.
+    ax.set_ylabel(ylabel)
     ax.spines[["top", "right"]].set_visible(False)
-    legend = ax.legend(
-        loc="upper center", ncols=ncols, edgecolor="none", fontsize="small", borderaxespad=0
-    )
-    for text in legend.get_texts():
-        text.set_parse_math(False)
+
+
+def finish(ax: "Axes", xlabel: str, ylabel: str, ncols: int = 2) -> None:
+    """Label the axes, and put the legend in the room that `set_height` left."""
+    label_axes(ax, xlabel, ylabel)
+    ax.legend(loc="upper center", ncols=ncols, edgecolor="none", fontsize="small", borderaxespad=0)
 
 
 def set_height(ax: "Axes", low: float, high: float) -> None:
@@ -86,6 +105,12 @@ def percent(share: float) -> str:
     if not 0 < share < 0.01:
         return f"{share:.1%}"
     return f"{np.format_float_positional(100 * share, 2, fractional=False, trim='-')}%"
+
+
+def number(value: float, spread: float) -> str:
+    """Four digits, or as many more as it takes to show a tenth of `spread` at a large offset."""
+    needed = 2 + np.log10(abs(value) / spread) if 0 < spread < abs(value) < np.inf else 0
+    return f"{value:.{int(np.clip(needed + 1, 4, 16))}g}"
 
 
 def short_count(count: float, position: float) -> str:

@@ -8,10 +8,10 @@ from ..nulls.known import PValue
 from ..resampling import Bootstrap
 from ..result import Fit
 from . import page
-from .bootstrap import plot_bootstrap
-from .canvas import percent
+from .bootstrap import describe, plot_bootstrap
+from .canvas import number, percent
 from .dominance import plot_fit
-from .histogram import is_filtered, shown_as_pvalues
+from .histogram import is_filtered, shown_as_pvalues, statistic_window
 from .page import Html, tag
 from .qq import CEILING, FDR
 
@@ -78,17 +78,18 @@ def _headlines(fit: Fit, bootstrap: Bootstrap | None) -> Iterator[tuple[str, str
 
 def _discoveries(fit: Fit) -> Html:
     width = 3 if isinstance(fit.null, PValue) and shown_as_pvalues(fit.problem) else 4
-    rows = (_discovery_row(fit.discoveries(level))[:width] for level in LEVELS)
-    return page.table(("FDR", "Rows", "Largest p-value", "Statistic")[:width], rows)
+    low, high = statistic_window(fit)
+    rows = (_discovery_row(fit.discoveries(level), (high - low) / 10)[:width] for level in LEVELS)
+    return page.table(("FDR", "Rows", "Largest p", "Statistic")[:width], rows)
 
 
-def _discovery_row(found: Discoveries) -> tuple[str, ...]:
+def _discovery_row(found: Discoveries, spread: float) -> tuple[str, ...]:
     sides = {
         "\N{LESS-THAN OR EQUAL TO}": found.at_most,
         "\N{GREATER-THAN OR EQUAL TO}": found.at_least,
     }
     limits = " or ".join(
-        f"{sign}\N{NO-BREAK SPACE}{x:.4g}" for sign, x in sides.items() if x is not None
+        f"{sign}\N{NO-BREAK SPACE}{number(x, spread)}" for sign, x in sides.items() if x is not None
     )
     pvalue = f"{found.pvalue:.3g}" if found.count else ""
     return f"{found.fdr:.0%}", f"{found.count:,}", pvalue, limits
@@ -160,13 +161,8 @@ def bootstrap_section(bootstrap: Bootstrap | None) -> Iterator[Html]:
     yield tag("h2", "Uncertainty")
     level = f"{100 * bootstrap.confidence_level:g}% interval"
     rows = (
-        (
-            name,
-            f"{s.estimate:.4g}",
-            "{:.4g} to {:.4g}".format(*s.confidence_interval),
-            f"{s.standard_error:.3g}",
-        )
-        for name, s in bootstrap.parameters.items()
+        (name, *describe(spread), f"{spread.standard_error:.3g}")
+        for name, spread in bootstrap.parameters.items()
     )
     yield page.table(("Parameter", "Estimate", level, "Standard error"), rows)
     yield page.aside(

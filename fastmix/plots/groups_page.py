@@ -1,6 +1,7 @@
 """The report of a fit by group: every group in a table, and plots for a few."""
 
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+import re
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
@@ -23,9 +24,10 @@ if TYPE_CHECKING:
 
 GROUPS_PLOTTED = 12
 GROUPS_IN_FULL = 4  # Up to here each group gets all its plots, and beyond it the first two.
-NOTES_ON_TOP = 6
+KINDS_ON_TOP = 8
 ROWS_A_FOLD = 500  # A browser lays out no closed fold, so 20,000 rows open at once.
-ROWS_UNFOLDED = 60
+ROWS_UNFOLDED = 100
+FIGURE = re.compile(r"-?\d[\d.,]*(e[+-]?\d+)?")
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +58,9 @@ def groups_page(fits: GroupFits, bootstraps: Mapping[Hashable, Bootstrap]) -> It
         ),
         ("Statistics", f"{sum(group.fit.n for group in groups):,}", f"method {first.method}"),
     )
-    yield page.notes_box(list(_top_notes(groups, failed)))
+    reasons = [(group_name(key), reason) for key, reason in fits.failures.items()]
+    notes = ((group.name, note) for group in groups for note in group.notes)
+    yield page.notes_box([*_by_kind(reasons, "Not fitted: "), *_by_kind(notes)])
 
     yield tag("h2", "Groups")
     yield page.aside(
@@ -65,13 +69,15 @@ def groups_page(fits: GroupFits, bootstraps: Mapping[Hashable, Bootstrap]) -> It
     )
     interval = ("Interval",) if bootstraps else ()
     header = ("Group", "Statistics", "Non-null share", *interval, "Inflation factor")
-    header += (f"Rows at {FDR:.0%} FDR", "Largest p-value", "Notes")
-    rows = [_row(group, anchors.get(group), bool(bootstraps)) for group in groups]
-    yield from _folded_table(header, rows, "numbers")
+    header += (f"Rows at {FDR:.0%} FDR", "Their largest p", "Notes")
+    rows = {group: _row(group, anchors.get(group), bool(bootstraps)) for group in groups}
+    if len(groups) > ROWS_UNFOLDED:
+        yield page.table(header, (rows[group] for group in plotted), "numbers")
+        yield page.aside(f"These are plotted below. All {len(groups):,} groups, by name:")
+    yield _folded_table(header, list(rows.values()), "numbers")
     if failed:
         yield tag("h2", "Groups that could not be fitted")
-        reasons = [(group_name(key), reason) for key, reason in fits.failures.items()]
-        yield from _folded_table(("Group", "Reason"), reasons)
+        yield _folded_table(("Group", "Reason"), reasons)
 
     if len(groups) > len(plotted):
         yield tag("h2", "Across the groups")
@@ -98,15 +104,17 @@ def _worth_plotting(groups: list[_Group]) -> list[_Group]:
     return [group for group in groups if group in chosen]
 
 
-def _top_notes(groups: list[_Group], failed: int) -> Iterator[str]:
-    if failed:
-        total = failed + len(groups)
-        yield f"{failed:,} of {total:,} groups could not be fitted; the reasons are listed below."
-    notes = [(group.name, note) for group in groups for note in group.notes]
-    if len(notes) > NOTES_ON_TOP:
-        noted = sum(bool(group.notes) for group in groups)
-        yield f"{noted:,} of {len(groups):,} groups have notes in the table. The first are:"
-    yield from (f"{name}: {note}" for name, note in notes[:NOTES_ON_TOP])
+def _by_kind(messages: Iterable[tuple[str, str]], prefix: str = "") -> Iterator[str]:
+    """Give one example of each kind of message about groups: those that differ only in figures."""
+    kinds: dict[str, list[tuple[str, str]]] = {}
+    for name, message in messages:
+        kinds.setdefault(FIGURE.sub("", message), []).append((name, message))
+    for alike in sorted(kinds.values(), key=len, reverse=True)[:KINDS_ON_TOP]:
+        name, message = alike[0]
+        others = f" (and likewise {len(alike) - 1:,} more)" if len(alike) > 1 else ""
+        yield f"{prefix}{name}{others}: {message}"
+    if len(kinds) > KINDS_ON_TOP:
+        yield f"{prefix}The table below has {len(kinds) - KINDS_ON_TOP:,} rarer kinds of message."
 
 
 def _row(group: _Group, anchor: str | None, with_interval: bool) -> list[str]:
@@ -123,18 +131,15 @@ def _row(group: _Group, anchor: str | None, with_interval: bool) -> list[str]:
     return [*cells, tag("details", summary, *(tag("p", note) for note in notes)) if notes else ""]
 
 
-def _folded_table(
-    header: Sequence[str], rows: Sequence[Sequence[str]], style: str = ""
-) -> Iterator[Html]:
+def _folded_table(header: Sequence[str], rows: Sequence[Sequence[str]], style: str = "") -> Html:
     if len(rows) <= ROWS_UNFOLDED:
-        yield page.table(header, rows, style)
-        return
+        return page.table(header, rows, style)
     folds = []
     for start in range(0, len(rows), ROWS_A_FOLD):
         part = rows[start : start + ROWS_A_FOLD]
-        summary = tag("summary", f"{len(part):,} groups: ", part[0][0], " to ", part[-1][0])
+        summary = tag("summary", part[0][0], " to ", part[-1][0])
         folds.append(tag("details", summary, page.table(header, part, style)))
-    yield tag("div", *folds, class_="folds")
+    return tag("div", *folds, class_="folds")
 
 
 def _draw_shares(shares: list[float], ax: "Axes") -> None:

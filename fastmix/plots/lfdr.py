@@ -37,7 +37,8 @@ def draw_lfdr(fit: "Fit", ax: "Axes", bootstrap: Bootstrap | None = None) -> Non
     limits = span((low, high), _changing(position, lfdr), _draw_thresholds(fit, ax))
     if not as_pvalues and limits[1] - limits[0] > 4 * (high - low):
         ax.set_xscale("symlog", linthresh=10 ** np.ceil(np.log10((high - low) / 4)))
-    ax.set_xlim(limits)
+    margin = 0.02 * (high - low)
+    ax.set_xlim(limits[0] - margin, limits[1] + margin)
     mark_off_scale(
         ax, *(fit.tally.counts[off].sum() for off in (rows < limits[0], rows > limits[1]))
     )

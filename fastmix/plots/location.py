@@ -7,7 +7,19 @@ from scipy import special
 
 from ..kernels.jit import Floats
 from .bars import Bars, span, window
-from .canvas import BLUE, GREY, ORANGE, PALE, PALETTE, axes_or_new, choose, finish, set_height
+from .canvas import (
+    BLUE,
+    GREY,
+    ORANGE,
+    PALE,
+    PALETTE,
+    axes_or_new,
+    choose,
+    finish,
+    number,
+    percent,
+    set_height,
+)
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -43,25 +55,21 @@ def plot_location(fit: "LocationFit", ax: "Axes | None" = None, kind: str = "his
     return ax
 
 
-def location_labels(fit: "LocationFit") -> list[str]:
-    """Each location, to about a hundredth of the components' scale."""
-    digits = int(np.clip(3 + np.log10(np.abs(fit.locations).max() / fit.scale + 1), 3, 16))
-    return [f"{location:.{digits}g}" for location in fit.locations]
-
-
 def _draw_components(fit: "LocationFit", ax: "Axes") -> None:
     locations = fit.locations
     around = locations[0] - 2 * fit.scale, locations[-1] + 2 * fit.scale
     bars = Bars.of(fit.tally, span(window(fit.tally), around))
     # A curve's height is the count that it expects in a bar centred there.
-    x, half = np.linspace(*bars.edges[[0, -1]], POINTS), (bars.edges[1] - bars.edges[0]) / 2
+    x = np.linspace(bars.edges[0], bars.edges[-1], POINTS)
+    half = (bars.edges[1] - bars.edges[0]) / 2
     offsets = x - locations[:, None]
     shares = fit.cdf(offsets + half, "smooth") - fit.cdf(offsets - half, "smooth")
     counts = fit.n * fit.weights[:, None] * shares
 
     bars.draw(ax, f"Values (n = {fit.n:,})", counts.sum(axis=0).max())
-    for a, label in enumerate(location_labels(fit)):
-        ax.plot(x, counts[a], color=PALETTE[a], label=f"{fit.weights[a]:.1%} at {label}")
+    for a, location in enumerate(locations):
+        label = f"{percent(fit.weights[a])} at {number(location, fit.scale)}"
+        ax.plot(x, counts[a], color=PALETTE[a], zorder=3, label=label)
     if fit.k > 1:
         ax.plot(x, counts.sum(axis=0), color=GREY, linewidth=0.9, label="Mixture")
     finish(ax, "Value", "Values in each bar", ncols=2 if fit.k <= 4 else 3)

@@ -6,9 +6,9 @@ from functools import partial
 from ..location.result import LocationFit
 from ..resampling import Bootstrap
 from . import page
-from .canvas import percent
+from .canvas import number, percent
 from .fit_page import all_notes, bootstrap_section
-from .location import location_labels, plot_location
+from .location import plot_location
 from .page import Html, tag
 
 FIGURES = {
@@ -31,10 +31,10 @@ FIGURES = {
 
 
 def location_page(fit: LocationFit, bootstrap: Bootstrap | None) -> Iterator[Html]:
-    components = zip(location_labels(fit), map(percent, fit.weights), strict=True)
+    components = zip(fit.locations, map(percent, fit.weights), strict=True)
     yield page.cards(
         *(
-            (f"Component {a + 1}", f"at {location}", f"{weight} of the values")
+            (f"Component {a + 1}", f"at {number(location, fit.scale)}", f"{weight} of the values")
             for a, (location, weight) in enumerate(components)
         )
     )

@@ -2,12 +2,11 @@
 
 import base64
 import html
-import io
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from .. import __version__
-from .canvas import FIGURE_SIZE
+from .canvas import render
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -42,9 +41,11 @@ th, td { padding: .3rem .9rem .3rem 0; border-bottom: 1px solid #e4e7eb; text-al
 th { font-size: .9rem; vertical-align: bottom; border-color: #9aa5b1 }
 td:first-child { max-width: 18rem }
 .numbers :is(th, td):not(:first-child, :last-child) { text-align: right }
+.numbers td:not(:first-child, :last-child) { white-space: nowrap }
 .facts td:last-child { color: #52606d; font-size: .9rem }
 summary { cursor: pointer; color: #00629b }
 .folds { display: grid; grid-template-columns: repeat(auto-fill, minmax(min(19rem, 100%), 1fr)) }
+.folds > * > summary { font-size: .85rem }
 .folds > [open] { grid-column: 1 / -1; min-width: 0; margin-bottom: 1rem }
 td details { max-width: 28rem }
 td details[open] { min-width: 15rem }
@@ -102,16 +103,8 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]], style: str = "")
 
 
 def figure(title: str, draw: Callable[["Axes"], object], advice: str = "") -> Html:
-    """A plot as an inline image, the same whatever the user's matplotlib settings."""
-    from matplotlib import style
-    from matplotlib.figure import Figure
-
-    image = io.BytesIO()
-    with style.context(["default", {"svg.hashsalt": "fastmix"}]):
-        canvas = Figure(figsize=FIGURE_SIZE, layout="constrained")
-        draw(canvas.subplots())
-        canvas.savefig(image, format="svg", metadata={"Date": None})
-    source = "data:image/svg+xml;base64," + base64.b64encode(image.getvalue()).decode()
+    image = render(lambda canvas: draw(canvas.subplots()), "svg")
+    source = "data:image/svg+xml;base64," + base64.b64encode(image).decode()
     caption = tag("figcaption", advice) if advice else ""
     return tag("figure", tag("h3", title), tag("img", src=source, alt=title), caption)
 
