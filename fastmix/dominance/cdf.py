@@ -1,76 +1,140 @@
-"""The c.d.f. estimator: pi1 = 1 - inf H(F^-1(alpha)) / alpha."""
+"""The c.d.f. estimator, pi1 = 1 - inf H(F^-1(alpha)) / alpha (Wu, Abedin and Nettleton, 2018).
 
-from dataclasses import dataclass
+The plain infimum chases noise, so it is taken of an upper confidence bound instead. That raw fit
+is averaged with smooth fits of H, each weighted by its evidence. See docs/accuracy.md.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..errors import InputError
+from ..kernels import cdf as kernels
+from ..kernels.cdf import HISTOGRAM, PI0, RAW, RAW_PI0
 from ..kernels.jit import Floats
+from ..kernels.nonnegative import least_squares
+from ..resampling import Interval, percentile_interval
+from .cdf_literal import fit_literal
+from .cells import Cells
 from .problem import Estimate, Problem, Refitter
+from .shapes import FAMILIES, LARGEST_FAMILY
 
-GRID = np.arange(-6, 6.01, 0.25)
-
-
-def _ratios(alternative: str, test: Floats, null: Floats) -> tuple[Floats, Floats]:
-    if alternative == "less":
-        test, null = test[::-1], null[::-1]
-    elif alternative == "two-sided":
-        order = np.abs(null.cumsum() - null / 2 - null.sum() / 2).argsort()
-        test, null = test[order], null[order]
-    alpha = null.cumsum() / null.sum()
-    return alpha[alpha > 0], (test.cumsum() / test.sum())[alpha > 0] / alpha[alpha > 0]
+ALPHA_MIN = 0.05
+LONE = 0.05  # h / f gains this over n p, so that a p-value far below 1 / n counts on its own.
 
 
-def _fit(alternative: str, test: Floats, null: Floats) -> tuple[float, float, Floats]:
-    n, m = test.sum(), null.sum() if null.sum() > 1.5 else np.inf
-    alpha, ratio = _ratios(alternative, test, null)
-    r0 = max(ratio[alpha.searchsorted(0.5)], 2 / n)
-    best = (ratio + min(3, 1 + n**0.5 / 20) * np.sqrt(r0 / n + r0**2 / m) / alpha).argmin()
-    null_ratio = (null / null.sum() + 1 / n) / (test / n + 1 / n)
-    return float(np.clip(1 - ratio[best], 0, 1)), float(alpha[best]), null_ratio
+class _Fits(NamedTuple):
+    """The kernels' `summary`, the floor of each candidate curve, and f / h in each cell."""
+
+    summary: Floats
+    floors: Floats
+    null_ratios: Floats
 
 
-def _refit(alternative: str, cells: Floats, null: Floats, *draws: Floats) -> Floats:
-    nulls = draws[1] if len(draws) > 1 else [null] * len(draws[0])
-    fits = [_fit(alternative, *pair) for pair in zip(draws[0], nulls, strict=True)]
-    return np.array([[a, *(1 - np.minimum(1, (1 - a) * c[cells]))] for a, _, c in fits])
+def _fit(cells: Cells, monotone: bool, tests: Floats, controls: Floats | None = None) -> _Fits:
+    """Fit each row of counts."""
+    n = tests.sum(axis=1)
+    if controls is None:
+        noise, nulls = np.zeros(len(n)), n[:, None] * cells.mass
+    else:
+        controls = controls + cells.pseudo_counts
+        noise = n / controls.sum(axis=1)
+        nulls = noise[:, None] * controls
+    found, expected = cells.fold(tests), cells.fold(nulls)
+
+    rows, levels = found.shape
+    histogram, precision, raw, curve = np.zeros((4, rows, levels))
+    curves = np.zeros((rows, len(FAMILIES) + 2, levels))
+    floors, parameters = np.zeros((2, rows, len(FAMILIES) + 2))
+    summary, steps, ratios = (
+        np.empty((kernels.SUMMARY, rows)),
+        np.zeros(rows),
+        np.empty(tests.shape),
+    )
+    work = np.empty((2 * LARGEST_FAMILY + 5, max(len(cells.mass), LARGEST_FAMILY)))
+    active = np.empty(LARGEST_FAMILY, np.int64)
+
+    kernels.infimum(found, expected, n, noise, histogram, precision, raw, summary)
+    kernels.isotonic(raw, expected, 0, steps, work)
+    curves[:, RAW], floors[:, RAW], parameters[:, RAW] = raw, raw[:, 0], steps
+    curves[:, HISTOGRAM], parameters[:, HISTOGRAM] = histogram, levels
+    price = summary[kernels.PRICE]
+    least_squares(
+        *cells.shapes, histogram, precision, price, active, work, curves, floors, parameters
+    )
+    kernels.average(found, expected, noise, curves, floors, parameters, monotone, curve, summary)
+    kernels.unfold(tests, nulls, cells.level, cells.centre, summary[PI0], curve, work, ratios)
+    if monotone:
+        kernels.isotonic(ratios, nulls, cells.centre, steps, work)
+    return _Fits(summary, floors, 1 / (ratios + LONE / cells.pvalue / n[:, None]))
 
 
-def _cells(problem: Problem) -> tuple[Floats, Floats]:
-    edges = np.unique(problem.null.from_z(GRID))
-    if problem.control is not None:
-        return edges, problem.control.count_cells(edges)
-    return edges, np.diff(problem.null.lower(edges), prepend=0, append=1)
+def _refit(cells: Cells, monotone: bool, to_points: Floats, *counts: Floats) -> Floats:
+    summary, floors, null_ratios = _fit(cells, monotone, *map(np.ascontiguousarray, counts))
+    # Not a matrix product: BLAS would start threads of its own beside the workers.
+    lfdr = np.einsum("rc,cp->rp", summary[PI0][:, None] * null_ratios, to_points).clip(max=1)
+    return 1 - np.column_stack([summary[PI0], summary[RAW_PI0], floors[:, 0], lfdr])
 
 
 @dataclass(frozen=True, eq=False)
 class CdfEstimate(Estimate):
-    problem: Problem
+    """`raw_pi1` is 1 - r(`alpha_star`), the estimate before any smoothing."""
+
     pi1: float
     cautious_pi0: float
     alpha_star: float
-    edges: Floats
-    ratios: Floats
+    raw_pi1: float
+    monotone: bool
+    cells: Cells = field(repr=False)
+    null_ratios: Floats = field(repr=False)
     notes: tuple[str, ...] = ()
 
     def null_ratio(self, x: Floats) -> Floats:
-        return self.ratios[self.edges.searchsorted(x)]
+        return self.cells.interpolate(self.null_ratios, x)
 
     def refitter(self, points: Floats) -> Refitter:
-        cells, null = self.edges.searchsorted(points), _cells(self.problem)[1]
-        return Refitter(self.edges, partial(_refit, self.problem.alternative, cells, null))
+        cells = self.cells
+        to_points = np.array([cells.interpolate(unit, points) for unit in np.eye(len(cells.mass))])
+        refit = partial(_refit, cells, self.monotone, to_points)
+        return Refitter(cells.edges, refit, ("pi1", "raw_pi1", "free_pi1"))
+
+    def interval(
+        self, name: str, replicates: Mapping[str, Floats], confidence_level: float
+    ) -> Interval:
+        return percentile_interval(replicates[name], confidence_level)
+
+    def details(self) -> dict[str, Any]:
+        return {"alpha_star": self.alpha_star, "raw_pi1": self.raw_pi1}
 
 
 def fit_cdf(
-    problem: Problem, *, literal: bool = False, alpha_min: float = 0.05, monotone: bool = True
-) -> CdfEstimate:
-    edges, null = _cells(problem)
-    pi1, alpha, ratios = _fit(problem.alternative, problem.test.count_cells(edges), null)
-    cautious = min(1, 1 - pi1 + 2 / np.sqrt(problem.test.n))
-    return CdfEstimate(problem, pi1, cautious, alpha, edges, ratios)
+    problem: Problem, *, literal: bool = False, alpha_min: float = ALPHA_MIN, monotone: bool = True
+) -> Estimate:
+    """Estimate pi1 and f / h.
+
+    `literal` gives the estimator as published, with the infimum over alpha >= `alpha_min`.
+    Without `monotone`, the local FDR may rise again as statistics grow more extreme.
+    """
+    if literal:
+        return fit_literal(problem, alpha_min, partial(fit_cdf, problem))
+    if alpha_min != ALPHA_MIN:
+        raise InputError("alpha_min applies only with literal=True; the default chooses alpha")
+    cells, monotone = Cells.of(problem), bool(monotone)
+    samples = [problem.test] if problem.control is None else [problem.test, problem.control]
+    fits = _fit(cells, monotone, *(sample.count_cells(cells.edges)[None] for sample in samples))
+    pi0, cautious_pi0, alpha_star, raw_pi0, *_ = fits.summary[:, 0].tolist()
+    return CdfEstimate(
+        1 - pi0, cautious_pi0, alpha_star, 1 - raw_pi0, monotone, cells, fits.null_ratios[0]
+    )
 
 
 def ratio_curve(problem: Problem) -> tuple[Floats, Floats]:
-    """The null mass alpha of the least extreme statistics, and their share over alpha."""
-    edges, null = _cells(problem)
-    return _ratios(problem.alternative, problem.test.count_cells(edges), null)
+    """Increasing alpha, and r(alpha): the share of p-values above 1 - alpha, over alpha."""
+    cells = Cells.of(problem)
+    alpha = cells.fold(cells.mass).cumsum()
+    return alpha, cells.fold(
+        problem.test.count_cells(cells.edges)
+    ).cumsum() / problem.test.n / alpha

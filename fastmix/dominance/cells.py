@@ -1,0 +1,145 @@
+"""Cells of the statistic's axis, ranked by their p-value: one scale for every null."""
+
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+import numpy as np
+from scipy import special
+
+from ..kernels.jit import Floats, Ints
+from ..nulls import Alternative, Control, Null
+from .problem import Problem
+from .shapes import Shapes, shapes
+
+# Levels end at these normal scores of 1 - p: finest where the local FDR usually falls.
+SCORES = np.concatenate([np.arange(-3, 0, 0.25), np.arange(0, 4, 0.125), np.arange(4, 8.1, 0.25)])
+PVALUES = special.ndtr(-SCORES)
+FAR_SCORES = np.arange(8.5, 37.6, 0.125)  # Up to where p underflows.
+LEAST_MASS = 1e-17  # Of a cell that the null cannot reach.
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """The cells of `Tally.count_cells(edges)`, and the null's `mass` in each.
+
+    Cells grow more extreme upwards from the index `centre`, and downwards before it. A two-sided
+    alternative folds a cell from each side into one *level*.
+    """
+
+    null: Null
+    edges: Floats
+    mass: Floats
+    centre: int
+    pseudo_counts: Floats  # A control at each tested end, as in their p-values.
+
+    @classmethod
+    def of(cls, problem: Problem) -> "Cells":
+        cells, test = _standard_cells(problem.null, problem.alternative), problem.test
+        if problem.null.discrete or test.n < 2 * len(test.counts) or not test.exact:
+            return cells
+        edges = _between_ties(cells.edges, test.points)
+        return _cells(problem.null, problem.alternative, edges)
+
+    @cached_property
+    def _tails(self) -> Floats:
+        """The null's mass beyond the middle of each cell, on the side that it lies."""
+        lower, upper = self.mass.cumsum(), self.mass[::-1].cumsum()[::-1]
+        return np.concatenate([lower[: self.centre], upper[self.centre :]]) - self.mass / 2
+
+    @cached_property
+    def pvalue(self) -> Floats:
+        """The p-value in the middle of each cell."""
+        return self._tails * (2 if 0 < self.centre < len(self.mass) else 1)
+
+    @cached_property
+    def level(self) -> Ints:
+        """Each cell's rank, from 0 for the least extreme. No level is empty."""
+        return np.unique((-PVALUES).searchsorted(-self.pvalue), return_inverse=True)[1]
+
+    def fold(self, counts: Floats) -> Floats:
+        """Add up the last axis by level."""
+        order, starts = self._folding
+        return np.add.reduceat(counts.take(order, axis=-1), starts, axis=-1)
+
+    @cached_property
+    def _folding(self) -> tuple[Ints, Ints]:
+        order = self.level.argsort(kind="stable")
+        return order, np.flatnonzero(np.diff(self.level[order], prepend=-1))
+
+    @cached_property
+    def shapes(self) -> Shapes:
+        return shapes(self.fold(self.mass))
+
+    @cached_property
+    def knots(self) -> tuple[Floats, Ints, Floats]:
+        """Increasing knots, the cell that gives each its f / h, and a factor on that.
+
+        Knots are the cells' middles. Past the outermost, f / h is proportional to p. They are
+        on the statistic's scale, to spare a slow distribution function for each value; those of
+        a discrete null are normal scores.
+        """
+        cell = np.arange(len(self.mass))
+        z = special.ndtri(self._tails.clip(max=1 - 1e-16)) * np.where(cell < self.centre, 1, -1)
+        factor = np.ones(len(z))
+        far = special.ndtr(-FAR_SCORES)
+        if self.centre > 0:
+            beyond = far < self._tails[0]
+            z = np.concatenate([-FAR_SCORES[beyond][::-1], z])
+            cell = np.concatenate([np.zeros(beyond.sum(), int), cell])
+            factor = np.concatenate([far[beyond][::-1] / self._tails[0], factor])
+        if self.centre < len(self.mass):
+            beyond = far < self._tails[-1]
+            z = np.concatenate([z, FAR_SCORES[beyond]])
+            cell = np.concatenate([cell, np.full(beyond.sum(), cell[-1])])
+            factor = np.concatenate([factor, far[beyond] / self._tails[-1]])
+        knots = z if self.null.discrete else self.null.from_z(z)
+        knots = np.where(np.isfinite(knots), knots, -np.inf)
+        # Quantiles that floats cannot tell apart keep one knot.
+        kept = knots > np.maximum.accumulate(np.concatenate([[-np.inf], knots[:-1]]))
+        return knots[kept], cell[kept], factor[kept]
+
+    def interpolate(self, null_ratio: Floats, x: Floats) -> Floats:
+        """Carry f / h from the cells to the values `x`."""
+        knots, cell, factor = self.knots
+        at = self.null.z(x) if self.null.discrete else x
+        # Beyond the last knot on a tested side, p has underflowed.
+        left = 0.0 if self.centre > 0 else None
+        right = 0.0 if self.centre < len(self.mass) else None
+        return np.interp(at, knots, null_ratio[cell] * factor, left, right)
+
+
+@lru_cache(maxsize=16)
+def _standard_cells(null: Null, alternative: Alternative) -> Cells:
+    if alternative == "two-sided":
+        outward = -special.ndtri(PVALUES / 2)
+        down, up = -outward, outward
+    else:
+        down, up = (-SCORES, SCORES[:0]) if alternative == "less" else (SCORES[:0], SCORES)
+    # A tie with an edge falls on its less extreme side.
+    edges = np.concatenate([np.nextafter(null.from_z(down), -np.inf), null.from_z(up)])
+    return _cells(null, alternative, np.unique(edges[~np.isnan(edges)]))
+
+
+def _cells(null: Null, alternative: Alternative, edges: Floats) -> Cells:
+    pseudo_counts = np.zeros(len(edges) + 1)
+    pseudo_counts[0], pseudo_counts[-1] = alternative != "greater", alternative != "less"
+    if isinstance(null, Control):
+        mass = null.tally.count_cells(edges) + pseudo_counts
+    else:
+        lower = np.concatenate([[0], null.lower(edges), [1]])
+        upper = np.concatenate([[1], null.upper(np.nextafter(edges, np.inf)), [0]])
+        mass = np.where(lower[1:] < 0.5, np.diff(lower), -np.diff(upper)).clip(LEAST_MASS)
+    mass = mass / mass.sum()
+    middle = int((mass.cumsum() - mass / 2).searchsorted(0.5).clip(1, len(mass) - 1))
+    centre = {"greater": 0, "less": len(mass)}.get(alternative, middle)
+    return Cells(null, edges, mass, centre, pseudo_counts)
+
+
+def _between_ties(edges: Floats, values: Floats) -> Floats:
+    """Move edges to halfway between rounded values, each of which stands for an interval."""
+    values = values[np.isfinite(values)]
+    above = values.searchsorted(edges, "right")
+    inside = (above > 0) & (above < len(values))
+    moved = edges.copy()
+    moved[inside] = values[above[inside] - 1] / 2 + values[above[inside]] / 2
+    return np.unique(moved.clip(edges[0], edges[-1]))
