@@ -1,0 +1,212 @@
+"""The result of fitting the tilt model, g(y) = exp(alpha + beta r(y) + gamma r(y)^2) f(y)."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from ..errors import InputError
+from ..kernels.jit import Floats
+from ..resampling import Interval, Seed, check_level, percentile_interval
+from ..workers import Workers
+from .cdf import fit_cdf
+from .covariance import asymptotic_covariance
+from .goodness import GoodnessOfFit, goodness_of_fit, misfit
+from .problem import Estimate, Problem, Refitter
+from .tilt_model import Model, Solution
+from .tilt_scale import Scale
+
+NAMES = ("pi1", "alpha", "beta", "gamma")
+NO_EVIDENCE = "no evidence of a second component"
+
+
+@dataclass(frozen=True, eq=False)
+class TiltEstimate(Estimate):
+    """A fitted tilt.
+
+    Attributes
+    ----------
+    alpha, beta, gamma
+        On the scale of r. A two-sided linear tilt is exp(alpha) cosh(beta (r - the null's median)).
+        They are NaN where they do not exist, and infinite in a separated fit.
+    status
+        "interior", "pi1 = 1", "separated" or "no evidence of a second component".
+    raw_pi1
+        The estimate before the test for any signal.
+    likelihood_ratio, log_likelihood
+        That test's statistic, and half of it: the maximum, relative to no signal.
+    """
+
+    problem: Problem
+    model: Model
+    scale: Scale
+    solution: Solution
+    pi1: float
+    alpha: float
+    beta: float
+    gamma: float
+
+    @classmethod
+    def of(cls, problem: Problem, model: Model, scale: Scale) -> "TiltEstimate":
+        solution = model.solve(model.cells.null, model.cells.test)
+        pi1, alpha, beta, gamma = solution.curve.parameters(scale.coefficients())
+        gamma = gamma if model.family.quadratic else 0.0
+        return cls(problem, model, scale, solution, pi1, alpha, beta, gamma)
+
+    @property
+    def status(self) -> str:
+        if self.pi1 == 0:
+            return NO_EVIDENCE
+        if self.solution.curve.separated:
+            return "separated"
+        return "pi1 = 1" if self.pi1 == 1 else "interior"
+
+    @property
+    def raw_pi1(self) -> float:
+        return 1 - self.solution.raw.a
+
+    @property
+    def likelihood_ratio(self) -> float:
+        return self.solution.likelihood_ratio
+
+    @property
+    def log_likelihood(self) -> float:
+        return self.likelihood_ratio / 2
+
+    @cached_property
+    def cautious_pi0(self) -> float:  # type: ignore[override]
+        """That of the default estimator, so that q-values hold whether or not the tilt does."""
+        return fit_cdf(self.problem).cautious_pi0
+
+    @property
+    def parameters(self) -> Mapping[str, float]:
+        return {name: getattr(self, name) for name in NAMES[: 3 + self.model.family.quadratic]}
+
+    def null_ratio(self, x: Floats) -> Floats:
+        return 1 / self.solution.curve.ratio(self.scale(x))
+
+    def refitter(self, points: Floats) -> Refitter:
+        names = tuple(self.parameters)
+        refit = _Refit(self.model, self.scale.coefficients(), self.scale(points), len(names))
+        return Refitter(self.model.cells.edges, refit, names)
+
+    def interval(
+        self, name: str, replicates: Mapping[str, Floats], confidence_level: float
+    ) -> Interval:
+        if self.pi1 == 0:
+            return _anything(name)
+        return percentile_interval(replicates[name], confidence_level)
+
+    @cached_property
+    def covariance(self) -> Floats:
+        """Of `parameters`, by large-sample theory; NaN unless there is a curve of finite slope."""
+        return asymptotic_covariance(self.model, self.solution.curve, self.scale.coefficients())
+
+    def wald_interval(self, confidence_level: float = 0.95, parameter: str = "pi1") -> Interval:
+        """The estimate give or take so many standard errors; NaN if there is no `covariance`."""
+        check_level(confidence_level)
+        names = list(self.parameters)
+        if parameter not in names:
+            raise InputError(f"parameter must be one of {', '.join(names)}, not {parameter!r}")
+        if self.pi1 == 0:
+            return _anything(parameter)
+        index, value = names.index(parameter), getattr(self, parameter)
+        margin = special.ndtri((1 + confidence_level) / 2) * np.sqrt(self.covariance[index, index])
+        if math.isnan(margin):
+            return math.nan, math.nan
+        low, high = _anything(parameter)
+        return max(float(value - margin), low), min(float(value + margin), high)
+
+    def profile_interval(self, confidence_level: float = 0.95) -> Interval:
+        """The values of pi1 that the likelihood does not reject; valid at the boundaries too."""
+        from .profile import profile_interval
+
+        check_level(confidence_level)
+        if self.model.hellinger:
+            raise InputError("a profile-likelihood interval needs the method 'mle', not 'mhde'")
+        if self.pi1 == 0:
+            return _anything("pi1")
+        return profile_interval(self.model, self.solution, confidence_level)
+
+    def goodness_of_fit(self, n_resamples: int, rng: Seed, workers: Workers) -> GoodnessOfFit:
+        return goodness_of_fit(self.model, self.solution.raw, n_resamples, rng, workers)
+
+    @cached_property
+    def notes(self) -> tuple[str, ...]:  # type: ignore[override]
+        curve, cells, notes = self.solution.curve, self.model.cells, []
+        if self.pi1 == 0:
+            notes.append(
+                f"There is {NO_EVIDENCE} (likelihood ratio {self.likelihood_ratio:.1f}), so pi1 is "
+                "reported as 0. A large share of very weak signals cannot be ruled out."
+            )
+        elif curve.separated:
+            notes.append(
+                "The best fit is a step at the end of the null's range: beta is infinite, and the "
+                "posterior jumps from 0 to 1 there."
+            )
+        elif self.pi1 == 1:
+            notes.append(
+                "The tilt attributes every value to the second component, so every posterior is 1. "
+                "A tilt on the wrong scale does this too: compare a transform, or the method 'cdf'."
+            )
+        if self.pi1 > 0 and curve.gamma:
+            vertex = -curve.beta / (2 * curve.gamma)
+            seen = cells.points[cells.test > 0]
+            if not self.model.two_sided and seen[0] < vertex < seen[-1]:
+                notes.append("Under the fitted quadratic tilt the posterior is not monotone.")
+        if gap := misfit(self.model, self.solution.raw):
+            notes.append(
+                f"The data contradict the tilt model: the fitted c.d.f. is off by {gap:.2g}, so pi1 "
+                "and the posteriors may be far off. The q-values do not rest on the model. Try a "
+                "transform, the quadratic tilt, or the method 'cdf'."
+            )
+        if cells.n_strays:
+            notes.append(
+                f"Left out of the tilt, as lying far beyond all others: {cells.n_strays:,} of the "
+                "controls."
+            )
+        return tuple(notes)
+
+    def details(self) -> dict[str, Any]:
+        coefficients = {
+            name: value if math.isfinite(value) else None
+            for name, value in self.parameters.items()
+            if name != "pi1"
+        }
+        return {
+            "tilt": "quadratic" if self.model.family.quadratic else "linear",
+            "status": self.status,
+            "raw_pi1": self.raw_pi1,
+            "likelihood_ratio": self.likelihood_ratio,
+            **coefficients,
+        }
+
+
+def _anything(name: str) -> Interval:
+    return (0.0, 1.0) if name == "pi1" else (-math.inf, math.inf)
+
+
+@dataclass(frozen=True, eq=False)
+class _Refit:
+    """A global fit of each replicate. It holds no transform, as a user's may not pickle."""
+
+    model: Model
+    to_user: Floats
+    points: Floats
+    size: int
+
+    def __call__(self, tests: Floats, controls: Floats | None = None) -> Floats:
+        cells = self.model.cells
+        rows = np.full((len(tests), self.size + len(self.points)), np.nan)
+        for i, row in enumerate(rows):
+            # Strays are the only controls in cells where the data's null has none.
+            null = cells.null if controls is None else cells.gather(controls[i]) * (cells.null > 0)
+            if null.any():
+                curve = self.model.solve(null, cells.gather(tests[i])).curve
+                row[: self.size] = curve.parameters(self.to_user)[: self.size]
+                row[self.size :] = 1 - curve.a / curve.ratio(self.points)
+        return rows
