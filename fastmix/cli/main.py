@@ -1,6 +1,7 @@
 """Parse the command line, run a command, and turn the user's mistakes into one line."""
 
 import argparse
+import gc
 import os
 import signal
 import sys
@@ -54,4 +55,9 @@ def main() -> int:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     # Our threads do the work; idle BLAS threads would only spin beside them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    return run()
+    # Importing Numba makes many objects and no garbage: looking for some costs a fifth of the
+    # start-up, and as much again at exit.
+    gc.set_threshold(500_000)
+    status = run()
+    gc.freeze()
+    return status
