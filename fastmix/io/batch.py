@@ -13,7 +13,7 @@ from ..errors import InputError
 from .columns import decoded, is_number, is_text, to_numpy
 from .spelling import NO_LABEL, NUMBER, first_non_number, parse_numbers, without_missing
 
-BATCH_ROWS = 1 << 17
+BATCH_ROWS = 1 << 16
 BATCH_BYTES = 4 << 20
 
 
@@ -76,7 +76,7 @@ class Batch:
     def labels(self, column: str) -> tuple[NDArray[np.int32], list[Any]]:
         """A code for each row, and the distinct value that each code stands for (None: missing)."""
         encoded = self.values(column).dictionary_encode()
-        distinct = encoded.dictionary.to_pylist()
+        distinct = encoded.dictionary.drop_null().to_pylist()
         codes = to_numpy(encoded.indices, len(distinct))
         if encoded.indices.null_count:
             distinct.append(None)

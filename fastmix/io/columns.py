@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 
 Mask = NDArray[np.bool_]
 
+SAMPLE_ROWS = 512
+
 
 def is_text(kind: pa.DataType) -> bool:
     return kind in (pa.string(), pa.large_string(), pa.string_view())
@@ -82,10 +84,20 @@ def text_scalar(value: str | None) -> pa.Scalar:
     return from_strings([value])[0]
 
 
+def text_offsets(column: pa.Array) -> NDArray[np.int32]:
+    return np.frombuffer(column.buffers()[1], np.int32, len(column) + 1, 4 * column.offset)
+
+
 def text_bytes(column: pa.Array) -> pa.Buffer:
     """All the values of a string column, end to end."""
-    _, offsets, data = column.buffers()
-    if not len(column) or data is None:
+    if not len(column) or (data := column.buffers()[2]) is None:
         return pa.py_buffer(b"")
-    bounds = np.frombuffer(offsets, np.int32, len(column) + 1, 4 * column.offset)
-    return data[int(bounds[0]) : int(bounds[-1])]
+    offsets = text_offsets(column)
+    return data[int(offsets[0]) : int(offsets[-1])]
+
+
+def distinct_share(column: pa.Array | pa.ChunkedArray) -> float:
+    """The share of distinct values in a sample of numbers or text."""
+    sample = column.slice(len(column) // 2, SAMPLE_ROWS).to_pylist()
+    present = [value for value in sample if value is not None]
+    return len(set(present)) / max(len(present), 1)

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from ..errors import InputError
 from .batch import Batch
-from .columns import Mask, from_strings, is_number, is_text, text_scalar, to_mask, to_numpy
-from .spelling import NUMBER, PADDED, parse_numbers
+from .columns import Mask, from_strings, is_number, text_scalar, to_mask, to_numpy
+from .spelling import NUMBER, parse_numbers
 
 _COMPARISONS = {
     "=": operator.eq,
@@ -22,7 +22,8 @@ _COMPARISONS = {
     ">=": operator.ge,
 }
 _SYNTAX = re.compile(r"""\s*("[^"]*"|'[^']*'|[^=<>~]+?)\s*(==|!=|<=|>=|!~|[=<>~])\s*(.*?)\s*""")
-_TRUTH = {"true": "true", "t": "true", "1": "true", "false": "false", "f": "false", "0": "false"}
+_PADDED = r"^[-+]?0\d"
+_TRUTH = {"true": 1, "t": 1, "false": 0, "f": 0}
 
 
 @dataclass(frozen=True)
@@ -73,26 +74,25 @@ class Filter:
         """Which rows match; `column` is the name as the source spells it."""
         column = self.column if column is None else column
         kind = batch.table.schema.field(column).type
-        if "~" not in self.operator and kind == pa.float32():  # Its 0.1 is not float64's.
-            return self.test(batch.numbers(column).astype(np.float32))
-        if self.operator[0] in "<>" or (
-            "~" not in self.operator and is_number(kind) and not pa.types.is_integer(kind)
-        ):
-            return self.test(batch.numbers(column))
-        values = batch.values(column)
-        try:
-            text = values.cast(pa.string())
-        except pa.ArrowException:
-            raise InputError(f"cannot filter on column {column!r}, which is {kind}") from None
         if "~" in self.operator:
-            found = self._search(text)
-        elif pa.types.is_boolean(values.type):
-            found = _equal(text, _TRUTH.get(self.value.lower(), self.value))
+            found = self._search(_as_text(batch, column))
+        elif kind == pa.float32():  # Its 0.1 is not float64's.
+            return self.test(batch.numbers(column).astype(np.float32))
+        elif pa.types.is_boolean(kind):
+            return self.test(to_numpy(batch.values(column).cast(pa.float64()), np.nan))
+        elif (
+            pa.types.is_integer(kind)
+            and self.operator[0] in "=!"
+            and abs(self._required_number()) >= 2**53
+        ):
+            found = self._equal(batch, column)  # A float cannot tell such identifiers apart.
+        elif is_number(kind) or self.operator[0] in "<>":
+            return self.test(batch.numbers(column))
         else:
-            found = _equal(text, self.value)
-            if is_text(values.type) or is_number(values.type):
-                found |= self._same_number(text, batch.decimal or ".")
-        return to_mask(values.is_valid()) & ~found if self.operator[0] == "!" else found
+            found = self._equal(batch, column)
+        if self.operator[0] == "!":
+            return to_mask(batch.values(column).is_valid()) & ~found
+        return found
 
     def _number(self) -> float | None:
         if NUMBER.fullmatch(self.value) and "," not in self.value:
@@ -100,26 +100,24 @@ class Filter:
         return None
 
     def _required_number(self) -> float:
-        if (number := self._number()) is None:
+        if (number := _TRUTH.get(self.value.lower(), self._number())) is None:
             raise InputError(f"the filter {str(self)!r} needs a number, not {self.value!r}")
         return number
 
-    def _same_number(self, text: pa.Array, decimal: str) -> Mask:
+    def _equal(self, batch: Batch, column: str) -> Mask:
         """Let -1 match -1.0, in a column that may also hold X. But 007 is not 7."""
         import pyarrow.compute as pc
 
-        number = self._number()
-        if number is None or abs(number) >= 2**53 or re.match(PADDED, self.value):
-            return np.zeros(len(text), bool)
+        text, number, mark = _as_text(batch, column), self._number(), batch.decimal or "."
+        if number is None or abs(number) >= 2**53 or re.match(_PADDED, self.value):
+            return to_mask(pc.equal(text, text_scalar(self.value)))
         encoded = text.dictionary_encode()
         distinct = encoded.dictionary
-        spelled = rf"^[-+]?(\d+[{decimal}]?\d*|[{decimal}]\d+)([eE][-+]?\d+)?$"
-        numeric = pc.and_(
-            pc.match_substring_regex(distinct, spelled),
-            pc.invert(pc.match_substring_regex(distinct, PADDED)),
+        spelled = rf"^[-+]?((0|[1-9]\d*)([{mark}]\d*)?|[{mark}]\d+)([eE][-+]?\d+)?$"
+        numeric = pc.if_else(
+            pc.match_substring_regex(distinct, spelled), distinct, text_scalar(None)
         )
-        numbers = parse_numbers(pc.if_else(numeric, distinct, text_scalar(None)), decimal)
-        equal = np.append(to_numpy(numbers, np.nan) == number, False)
+        equal = np.append(to_numpy(parse_numbers(numeric, mark), np.nan) == number, False)
         return np.asarray(equal[to_numpy(encoded.indices, -1)])
 
     def _search(self, text: pa.Array) -> Mask:
@@ -131,10 +129,12 @@ class Filter:
             raise InputError(f"cannot read the filter {str(self)!r}: {error}") from None
 
 
-def _equal(text: pa.Array, value: str) -> Mask:
-    import pyarrow.compute as pc
-
-    return to_mask(pc.equal(text, text_scalar(value)))
+def _as_text(batch: Batch, column: str) -> pa.Array:
+    values = batch.values(column)
+    try:
+        return values.cast(pa.string())
+    except pa.ArrowException:
+        raise InputError(f"cannot filter on column {column!r}, which is {values.type}") from None
 
 
 def _unquoted(text: str) -> str:

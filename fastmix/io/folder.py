@@ -7,7 +7,6 @@ leaves a receipt, so a task that is killed or run twice does no harm. Only the c
 import hashlib
 import json
 import re
-from collections import Counter
 from contextlib import suppress
 from functools import partial
 
@@ -17,7 +16,7 @@ from ..errors import InputError
 from ..workers import Workers
 from .atomic import check_parent, unique_name
 from .batch import Part
-from .listing import COMPLETE, MANIFEST, partition_values
+from .listing import COMPLETE, MANIFEST, is_hidden, partition_values
 from .rows import RowWriter
 from .source import REMOTE_REQUESTS, Source
 from .storage import Location, failing_as
@@ -119,12 +118,16 @@ def _write_part(
 
 
 def _distinct_stems(source: Source) -> list[str]:
-    """Number the parts if a.csv and a.tsv would share a name, or if readers would skip one."""
-    stems = [part.stem for part in source.parts]
-    counts = Counter(stem.casefold() for stem in stems)
-    if max(counts.values()) == 1 and not any(re.search(r"(^|/)([._][^/]*)?$", s) for s in stems):
+    """Rename parts that readers would skip as hidden, or that would share a name (a.csv, a.tsv)."""
+    stems = [
+        "/".join(
+            f"part{step}" if is_hidden(step) or not step else step for step in part.stem.split("/")
+        )
+        for part in source.parts
+    ]
+    if len(set(map(str.casefold, stems))) == len(stems):
         return stems
-    return [re.sub(r"[^/]*$", f"part-{i:05}", stem, count=1) for i, stem in enumerate(stems)]
+    return [f"{stem}-{index:05}" for index, stem in enumerate(stems)]
 
 
 def _publish(drafts: dict[str, Draft], staging: Location, output: Location) -> None:

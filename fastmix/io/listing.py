@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from functools import cached_property
 from urllib.parse import unquote
 
 from pyarrow.fs import FileType
@@ -44,12 +45,16 @@ class Listing:
             raise InputError(f"{len(files):,} input files are more than the limit of {MAX_FILES:,}")
         return cls(files, patterns)
 
+    @cached_property
+    def _targets(self) -> list[Location]:
+        return [file.resolved() for file in self.files]
+
     def check_distinct(self) -> None:
         seen = set()
-        for file in self.files:
-            if (path := file.resolved().path) in seen:
+        for file in self._targets:
+            if file.path in seen:
                 raise InputError(f"{file.name} is given twice, so its rows would count double")
-            seen.add(path)
+            seen.add(file.path)
 
     def relative_paths(self) -> list[str]:
         """Each file's path below the deepest folder that holds all that the user named."""
@@ -62,6 +67,10 @@ class Listing:
         """Refuse an output that is an input, holds one, or would be read as one by a rerun."""
         target = output.resolved()
         linked = not output.store and os.path.isfile(output.path)
+        for file in self._targets:
+            same = linked and not file.store and os.path.samefile(file.path, output.path)
+            if same or _steps_below(target, file) is not None:
+                raise InputError(f"the output {output.name} would overwrite the input {file.name}")
         for start, steps in self.patterns:
             below = _steps_below(start.resolved(), target)
             if below and _matches(below, steps):
@@ -70,10 +79,6 @@ class Listing:
                     f"({posixpath.join(start.name, *steps)}), where a rerun would read it; "
                     "write it elsewhere"
                 )
-        for file in self.files:
-            same = linked and not file.store and os.path.samefile(file.path, output.path)
-            if same or _steps_below(target, file.resolved()) is not None:
-                raise InputError(f"the output {output.name} would overwrite the input {file.name}")
 
 
 def partition_values(path: str) -> dict[str, str | None]:
@@ -115,24 +120,22 @@ def _expand(start: Location, steps: list[str], kind: FileType | None = None) -> 
                 yield start / path
 
 
-def _is_hidden(name: str) -> bool:
+def is_hidden(name: str) -> bool:
     return name.startswith(".") or (name.startswith("_") and "=" not in name)
 
 
 def _step_matches(name: str, step: str) -> bool:
-    return name == step or (
-        fnmatchcase(name, step) and (name[0] == step[0] or not _is_hidden(name))
-    )
+    return name == step or (fnmatchcase(name, step) and (name[0] == step[0] or not is_hidden(name)))
 
 
 def _matches(names: list[str], steps: list[str]) -> bool:
     """Whether a glob takes a path. One that ends at a folder takes all that is visible in it."""
     if not steps:
-        return not any(map(_is_hidden, names))
+        return not any(map(is_hidden, names))
     if not names:
         return False
     if steps[0] == "**":
-        deeper = not _is_hidden(names[0]) and _matches(names[1:], steps)
+        deeper = not is_hidden(names[0]) and _matches(names[1:], steps)
         return deeper or _matches(names, steps[1:])
     return _step_matches(names[0], steps[0]) and _matches(names[1:], steps[1:])
 

@@ -78,6 +78,7 @@ def write_output(
         passed = pa.schema(
             [field for field in passed if field.name not in folder_columns(source)], passed.metadata
         )
+    pa.default_memory_pool().release_unused()  # What the threads of pass 1 left behind.
     form = format_for(extension, with_added(passed, added), source.is_text)
     writer = RowWriter(location.name, passed, dict(added), annotate, form)
     if _is_folder(location):

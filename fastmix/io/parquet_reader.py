@@ -1,7 +1,9 @@
 """Stream Parquet files."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -17,28 +19,28 @@ FIRST_BATCH_ROWS = 1 << 14
 
 
 def is_parquet(head: bytes) -> bool:
-    return head.startswith(b"PAR1") and head[4:5] < b"\x20" and not head[4:5].isspace()
+    """Whether the magic bytes go on as no header would: PAR1 is also a gene."""
+    return re.match(rb"PAR1[^\s -~]", head) is not None
 
 
 @dataclass(frozen=True, kw_only=True)
 class ParquetPart(Part):
     file: InputFile
     row_groups: range
+    width: int
 
     def _read(self, columns: list[str] | None) -> Iterator[pa.RecordBatch]:
         with self.file.open() as stream:
-            metadata = pq.read_metadata(stream)
-            width = max(metadata.num_columns if columns is None else len(columns), 1)
+            width = self.width if columns is None else max(len(columns), 1)
             # Without these two settings, a whole row group is held at once.
             file = pq.ParquetFile(
                 stream,
-                metadata=metadata,
                 pre_buffer=False,
                 buffer_size=min(max(2 * BATCH_BYTES // width, 1 << 12), 1 << 20),
                 page_checksum_verification=True,
             )
-            first = metadata.row_group(self.row_groups[0])
-            stored = first.total_byte_size * width // metadata.num_columns
+            first = file.metadata.row_group(self.row_groups[0])
+            stored = first.total_byte_size * width // self.width
             guess = batch_rows(first.num_rows, max(stored, 8 * width * first.num_rows))
             rows = 0
             for table in file.iter_batches(
@@ -58,14 +60,12 @@ def split_parquet(file: InputFile, stream: pa.NativeFile) -> tuple[pa.Schema, li
     parquet = pq.ParquetFile(stream)
     metadata = parquet.metadata
     enough = max(PART_ROWS, metadata.num_rows // MAX_PARTS)
+    part = partial(ParquetPart, path=file.name, file=file, width=metadata.num_columns)
     parts: list[Part] = []
     first = start = rows = 0
     for index in range(metadata.num_row_groups):
         rows += metadata.row_group(index).num_rows
         if rows >= enough or (rows and index == metadata.num_row_groups - 1):
-            groups = range(first, index + 1)
-            parts.append(
-                ParquetPart(path=file.name, size=rows, start=start, file=file, row_groups=groups)
-            )
+            parts.append(part(size=rows, start=start, row_groups=range(first, index + 1)))
             first, start, rows = index + 1, start + rows, 0
     return parquet.schema_arrow, parts

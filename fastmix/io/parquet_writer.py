@@ -9,8 +9,14 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from .columns import distinct_share, is_number, is_text
+
+# A row group grows with the columns, since the writer keeps a note on each until the end.
 ROW_GROUP_BYTES = 16 << 20
-SAMPLE_ROWS = 1024
+COLUMN_BYTES = 1 << 19
+MAX_ROW_GROUP_BYTES = 64 << 20
+REPETITIVE = 0.5  # Up to this share of distinct values, a dictionary pays.
+_TEXT_LABELS = ("unicode", "object")
 # These list the columns, and would hide the added ones from the programs that trust them.
 _STALE_METADATA = (b"org.apache.spark.sql.parquet.row.metadata", b"parquet.avro.schema")
 
@@ -44,11 +50,12 @@ def _row_groups(tables: Iterable[pa.RecordBatch], schema: pa.Schema) -> Iterator
     """Join batches, so that small files and strict filters do not give tiny row groups."""
     held: list[pa.RecordBatch] = []
     size, first = 0, True
+    enough = min(max(ROW_GROUP_BYTES, COLUMN_BYTES * len(schema)), MAX_ROW_GROUP_BYTES)
     for table in tables:
         if len(table):
             held.append(table)
             size += table.nbytes + 1024 * table.num_columns
-        if size >= ROW_GROUP_BYTES:
+        if size >= enough:
             yield pa.Table.from_batches(held, schema)
             held, size, first = [], 0, False
     if held or first:
@@ -56,7 +63,28 @@ def _row_groups(tables: Iterable[pa.RecordBatch], schema: pa.Schema) -> Iterator
 
 
 def _options(sample: pa.Table) -> dict[str, Any]:
-    return {"use_dictionary": False, "data_page_version": "1.0"}
+    """Spend time on a column only where it saves space or lets readers skip row groups."""
+    varied = [
+        field
+        for field, column in zip(sample.schema, sample.columns, strict=True)
+        if (is_number(field.type) or is_text(field.type)) and distinct_share(column) > REPETITIVE
+    ]
+    leaves = _leaves(sample.schema)
+    fractions = {field.name for field in varied if pa.types.is_floating(field.type)}
+    identifiers = {field.name for field in varied if is_text(field.type)}
+    return {
+        "use_dictionary": sorted(leaves - {field.name for field in varied}),
+        "compression": {leaf: "none" if leaf in fractions else "snappy" for leaf in leaves},
+        "write_statistics": sorted(leaves - identifiers),
+        "data_page_version": "1.0",  # Every reader knows it.
+    }
+
+
+def _leaves(schema: pa.Schema) -> set[str]:
+    """The names under which Parquet stores the columns, nested ones included."""
+    sink = pa.BufferOutputStream()
+    pq.write_metadata(schema, sink)
+    return {column.path for column in pq.read_metadata(pa.BufferReader(sink.getvalue())).schema}
 
 
 def _still_valid(metadata: dict[bytes, bytes]) -> dict[bytes, bytes]:
@@ -68,6 +96,3 @@ def _still_valid(metadata: dict[bytes, bytes]) -> dict[bytes, bytes]:
             described["column_indexes"] = []  # pandas would read "qvalue" as a number or a tuple.
         kept[b"pandas"] = json.dumps(described).encode()
     return kept
-
-
-_TEXT_LABELS = ("unicode", "object")

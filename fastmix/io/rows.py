@@ -6,6 +6,7 @@ from contextlib import closing
 from dataclasses import dataclass
 from typing import Any, Protocol
 
+import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
@@ -19,6 +20,7 @@ from .storage import Location, failing_as
 
 Annotate = Callable[[Batch], tuple[Sequence[NDArray[Any]], Mask | None]]
 
+MAX_S3_BYTES = 5 << 30  # The most that S3 copies in one request, which is how a draft is moved.
 _EXTENSION = re.compile(r"\.(parquet|(csv|tsv|txt)(\.gz)?)$", re.I)
 
 
@@ -67,6 +69,11 @@ class RowWriter:
             nonlocal rows
             for count, piece in pieces:
                 rows += count
+                if file.store.startswith("s3") and stream.tell() > MAX_S3_BYTES:
+                    raise InputError(
+                        f"{self.output} would pass the limit of {MAX_S3_BYTES >> 30} GiB for one "
+                        "file in S3; end it with / to write a folder of parts"
+                    )
                 yield piece
 
         batches = (batch for part in parts for batch in part.batches())
@@ -82,15 +89,22 @@ class RowWriter:
         values, keep = self.annotate(batch)
         columns = [_typed(batch, field) for field in self.passed]
         columns += map(from_numpy, values, self.added.values())
-        schema = with_added(self.passed, self.added)
-        table = pa.RecordBatch.from_arrays(columns, schema=schema)
         if keep is not None:
-            table = table.filter(from_numpy(keep))
+            chosen = from_numpy(np.flatnonzero(keep))
+            columns = [_take(column, chosen) for column in columns]
+        table = pa.RecordBatch.from_arrays(columns, schema=with_added(self.passed, self.added))
         return len(table), self.format.encode(table)
 
 
 def with_added(schema: pa.Schema, added: Mapping[str, pa.DataType]) -> pa.Schema:
     return pa.schema([*schema, *added.items()], schema.metadata)
+
+
+def _take(column: pa.Array, rows: pa.Array) -> pa.Array:
+    views = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
+    if column.type in list(views):  # pyarrow cannot take rows of these.
+        return column.cast(views[column.type]).take(rows).cast(column.type)
+    return column.take(rows)
 
 
 def _typed(batch: Batch, field: pa.Field) -> pa.Array:

@@ -9,10 +9,10 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from ..errors import InputError
-from ..kernels.cells import BLANKS, split_cells
+from ..kernels.cells import BREAK, GAP, ORDINARY, PADDING, SEPARATOR, split_cells
 from .columns import from_numpy
 
-ANY_BLANKS = chr(BLANKS)
+ANY_BLANKS = " \t"  # As a separator: any run of these.
 MAX_LINE = 1 << 26
 _COMPRESSIONS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd", b"BZh9": "bz2"}
 _UNREADABLE = {
@@ -86,7 +86,10 @@ class Cells:
         )
         cell_ends[0] = row_ends[0] = consumed[0] = 0
         text = np.frombuffer(block, np.uint8)
-        n = split_cells(text, ord(separator), final, content, cell_ends, row_ends, filled, consumed)
+        roles = np.full(256, ORDINARY, np.uint8)
+        roles[list(b" \r\n")] = PADDING, BREAK, BREAK
+        roles[list(separator.encode())] = GAP if separator == ANY_BLANKS else SEPARATOR
+        n = split_cells(text, roles, final, content, cell_ends, row_ends, filled, consumed)
         buffers = [None, pa.py_buffer(cell_ends), pa.py_buffer(content)]
         cells = pa.Array.from_buffers(pa.string(), int(row_ends[n]), buffers)
         return cls(cells, row_ends[: n + 1], filled[:n], consumed[: n + 1])

@@ -14,7 +14,6 @@ from .text_blocks import ANY_BLANKS, Cells
 SEPARATORS = ("\t", ",", ";", "|", ANY_BLANKS, " ")  # The first wins a tie.
 SAMPLE_LINES = 200  # The header must be among these, after any number of comments.
 JUDGED_ROWS = 20
-DIRECTIONS = "defaultdirection"  # Percolator's optional line of weights, below the header.
 
 _COMMENTS = re.compile(rb"(?:#[^\r\n]*[\r\n]+(?=(?:#[^\r\n]*[\r\n]+){10}))*")
 
@@ -39,6 +38,11 @@ class _Line:
     def is_comment(self) -> bool:
         return self.cells[0].startswith("#") and self.cells[0] not in MISSING
 
+    @property
+    def is_directions(self) -> bool:
+        """Whether this is Percolator's optional line of weights, below the header."""
+        return self.cells[0].casefold() == "defaultdirection"
+
     @cached_property
     def has_values(self) -> bool:
         return any(cell and _is_value(cell) for cell in self.cells)
@@ -51,7 +55,7 @@ class _Line:
 class _Guess:
     layout: Layout
     body: list[_Line]
-    has_header: bool = True
+    header_width: int = 0
 
     def fits(self, line: _Line) -> bool:
         width = len(self.layout.names)
@@ -69,13 +73,12 @@ class _Guess:
         numeric = sum(_is_value(line.cell(index)) for line in fitting)
         return numeric / max(len(rows), 1), len(fitting) / max(len(rows), 1)
 
-    def merit(self) -> tuple[bool, bool, float]:
-        """With no name to go by: even rows, then a header of several names, then numbers."""
-        rows = self.body[:JUDGED_ROWS]
-        cells = [cell for line in rows for cell in line.cells]
+    def merit(self) -> tuple[int, bool, float]:
+        """With no name to go by: rows explained, then a header of several names, then numbers."""
+        cells = [cell for line in self.body[:JUDGED_ROWS] for cell in line.cells]
         return (
-            sum(map(self.fits, rows)) >= 0.75 * len(rows),
-            self.has_header and len(self.layout.names) > 1 and all(self.layout.names[1:]),
+            sum(self.fits(line) and line.has_values for line in self.body),
+            self.header_width > 1,
             sum(map(_is_value, cells)) / max(len(cells), 1),
         )
 
@@ -112,7 +115,7 @@ def find_layout(blocks: Iterator[bytes], name: str, column: str | None) -> tuple
 
 
 def _best_guess(head: bytes, column: str | None) -> _Guess | None:
-    present = [s for s in SEPARATORS if s in ("\t", ANY_BLANKS) or s.encode() in head]
+    present = [s for s in SEPARATORS if s == "\t" or s[0].encode() in head]
     samples, named = {}, []
     for separator in present:
         samples[separator] = lines = _lines(head, separator)
@@ -163,7 +166,7 @@ def _with_header(header: _Line, below: list[_Line], separator: str) -> _Guess:
     if separator in (ANY_BLANKS, " ") and names[0] == "#" and len(names) > 1:
         spaced = all(line.width < len(names) for line in below[:JUDGED_ROWS])
         names = names[1:] if spaced else names  # As NumPy writes a header.
-    if below and below[0].cells[0].casefold() == DIRECTIONS:
+    if below and below[0].is_directions:
         offset, below = below[0].end, below[1:]
     widest = max((len(line.cells) for line in below), default=0)
     one_more = sum(line.width == len(names) + 1 for line in below)
@@ -175,7 +178,9 @@ def _with_header(header: _Line, below: list[_Line], separator: str) -> _Guess:
     # rest. Only a tab is safe from that.
     last = [line.cell(len(names) - 1) for line in below]
     open_ended = separator == "\t" and len(names) > 1 and not all(map(_is_value, last))
-    return _Guess(Layout(tuple(names), separator, offset, open_ended=open_ended), below)
+    return _Guess(
+        Layout(tuple(names), separator, offset, open_ended=open_ended), below, header.width
+    )
 
 
 def _are_row_names(lines: list[_Line]) -> bool:
@@ -185,7 +190,7 @@ def _are_row_names(lines: list[_Line]) -> bool:
 
 def _by_shape(lines: list[_Line], separator: str) -> _Guess:
     rows = [line for line in lines if not line.is_comment] or lines
-    with_values = [line for line in rows if line.has_values]
+    with_values = [line for line in rows if line.has_values and not line.is_directions]
     if not with_values:
         return _with_header(rows[0], rows[1:], separator)
     [(width, _)] = Counter(line.width for line in with_values).most_common(1)
@@ -193,16 +198,14 @@ def _by_shape(lines: list[_Line], separator: str) -> _Guess:
     below = rows[rows.index(first) :]
     if _numbers_columns(first.cells):
         return _with_header(first, below[1:], separator)
-    above = [line for line in lines if line.end <= first.start]
-    above = [line for line in above if line.cells[0].casefold() != DIRECTIONS]
-    above = [line for line in above if not line.is_comment] or above
-    if above and abs(above[-1].width - width) <= 1:
-        guess = _with_header(above[-1], [r for r in rows if r.start >= above[-1].end], separator)
-        if guess.fits(first):
+    above = [line for line in lines if line.end <= first.start and not line.has_values]
+    for header in sorted(above, key=lambda line: (line.is_comment, -line.start)):
+        guess = _with_header(header, [line for line in rows if line.start >= header.end], separator)
+        if guess.body and guess.fits(guess.body[0]) and guess.fits(first):
             return guess
     width = max(len(line.cells) for line in below if line.width == width)
     names = ["value"] if width == 1 else [f"V{number + 1}" for number in range(width)]
-    return _Guess(Layout(tuple(names), separator, first.start), below, has_header=False)
+    return _Guess(Layout(tuple(names), separator, first.start), below)
 
 
 def _numbers_columns(cells: list[str]) -> bool:

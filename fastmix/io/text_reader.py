@@ -10,7 +10,7 @@ from pyarrow import csv
 from ..errors import InputError
 from ..workers import report
 from .batch import Part
-from .columns import from_numpy, text_scalar
+from .columns import from_numpy, text_offsets, text_scalar
 from .spelling import MISSING
 from .storage import InputFile
 from .text_blocks import ANY_BLANKS, Cells, read_blocks
@@ -74,11 +74,8 @@ class TextPart(Part):
 
 def _parse_plain(block: bytes, layout: Layout, columns: list[str]) -> pa.RecordBatch | None:
     """Parse even rows that have no quotes, comments or blank rows; give None for any others."""
-    separator = layout.separator.replace(ANY_BLANKS, " ")
-    unusual = (b"#", separator.encode() * max(len(layout.names) - 1, 1))
-    if b'"' in block or block.startswith(unusual):
-        return None
-    if any(start[:1] in block and b"\n" + start in block for start in unusual):
+    separator = layout.separator[0]
+    if b'"' in block or (b"#" in block and _starts_a_line(b"#", block)):
         return None
     try:
         table = csv.read_csv(
@@ -95,7 +92,17 @@ def _parse_plain(block: bytes, layout: Layout, columns: list[str]) -> pa.RecordB
         )
     except pa.ArrowInvalid:
         return None
-    return next(iter(table.combine_chunks().to_batches()), None)
+    if not len(table):
+        return None
+    [batch] = table.combine_chunks().to_batches()
+    blank_row = separator.encode() * (len(layout.names) - 1)
+    if not np.diff(text_offsets(batch.column(0))).all() and _starts_a_line(blank_row, block):
+        return None
+    return batch
+
+
+def _starts_a_line(start: bytes, block: bytes) -> bool:
+    return block.startswith(start) or b"\n" + start in block or b"\r" + start in block
 
 
 def _parse_loose(
@@ -106,9 +113,9 @@ def _parse_loose(
     split = Cells.split(block, separator, final)
     width, widths = len(layout.names), np.diff(split.row_ends)
     uneven = (widths < width) | ((split.filled > width) & (not layout.open_ended))
-    kept = split.filled > 0
-    marked = np.frombuffer(block, np.uint8)[split.consumed[:-1]] == ord("#")
-    for row in np.flatnonzero(marked):  # A line that fits the table is a row, whatever its name.
+    initials = np.frombuffer(block, np.uint8)[split.consumed[:-1]]
+    kept = (split.filled > 0) | ((initials == ord('"')) & (width == 1))  # A lone "" is missing.
+    for row in np.flatnonzero(initials == ord("#")):  # A comment, unless it fits the table.
         lone = split.filled[row] == 1 and split.cells[split.row_ends[row]].as_py() not in MISSING
         kept[row] = not (uneven[row] or lone)
     if (uneven := uneven[kept]).any():

@@ -14,9 +14,9 @@ import pyarrow as pa
 from ..errors import InputError
 from ..workers import Workers
 from .batch import Batch, Part
-from .columns import from_numpy
+from .columns import from_numpy, text_offsets
 from .source import Source
-from .spelling import PADDED, without_missing
+from .spelling import without_missing
 
 
 class Fits(IntFlag):
@@ -75,9 +75,10 @@ def _fits(batch: Batch, name: str, whole_so_far: bool) -> Fits:
     size = np.abs(numbers)
     if whole_so_far and _are_plain_integers(without_missing(text)):
         return Fits.INTEGER if (size >= 2**53).any() else Fits.INTEGER | Fits.FLOAT
+    if _has_leading_zero(pc.ascii_ltrim(text, " +-")):
+        return Fits.TEXT
     losses = [
-        (size >= 1, PADDED),
-        (size == 0, PADDED + r"|^[^eE]*[1-9]"),  # 1e-400 is not 0.
+        (size == 0, r"^[^eE]*[1-9]"),  # 1e-400 is not 0.
         (np.isinf(size), r"\d"),
         (size >= 2**53, r"^\s*[-+]?\d+\s*$"),  # A long identifier would be rounded.
     ]
@@ -85,6 +86,15 @@ def _fits(batch: Batch, name: str, whole_so_far: bool) -> Fits:
         if pc.match_substring_regex(text.filter(from_numpy(suspects)), pattern).true_count:
             return Fits.TEXT
     return Fits.FLOAT
+
+
+def _has_leading_zero(text: pa.Array) -> bool:
+    """007 is a name. Two bytes of each value show it, much sooner than a pattern would."""
+    offsets = text_offsets(text)
+    starts = offsets[:-1][np.diff(offsets) > 1]
+    content = np.frombuffer(text.buffers()[2], np.uint8)
+    after_zero = content[starts[content[starts] == ord("0")] + 1]
+    return bool(((after_zero >= ord("0")) & (after_zero <= ord("9"))).any())
 
 
 def _are_plain_integers(text: pa.Array) -> bool:

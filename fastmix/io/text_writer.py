@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..errors import InputError
-from .columns import decoded, from_strings, is_text, text_bytes, text_scalar
+from .columns import decoded, distinct_share, from_strings, is_text, text_bytes, text_scalar
 
 GZIP_LEVEL = 1
 # What a spreadsheet would run. Strands, alleles and peptides such as -.MK(ox).A are spared.
@@ -49,6 +49,9 @@ class TextFormat:
     def _cells(self, column: pa.Array) -> pa.Array:
         """Format a column, and quote only the cells that need it (pyarrow would quote all)."""
         column = decoded(column)
+        if column.type == pa.float64() and distinct_share(column) < 0.98:
+            encoded = column.dictionary_encode()  # Formatting a float costs more than finding it.
+            return encoded.dictionary.cast(pa.string()).take(encoded.indices)
         text = column.cast(pa.string())
         if not (is_text(column.type) or "binary" in str(column.type)):
             return text

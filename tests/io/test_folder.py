@@ -1,0 +1,114 @@
+import os
+import signal
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from fastmix.errors import InputError
+from fastmix.io import open_source, parquet_reader
+from fastmix.workers import Workers
+from tests.io.helpers import copy, everything_in, numbers, save, table, twice
+
+
+@pytest.fixture
+def data(tmp_path):
+    for number in range(4):
+        save(tmp_path / "in" / f"chr={number // 2}" / f"{number}.parquet", z=[float(number)])
+    return tmp_path / "in"
+
+
+@pytest.fixture
+def out(tmp_path):
+    return f"{tmp_path}/out/"
+
+
+def test_the_folder_mirrors_the_input(tmp_path, data, out):
+    assert copy(data, out, workers=Workers(3)) == 4
+    assert everything_in(tmp_path / "out") == ["_SUCCESS", "_fastmix.json", *everything_in(data)]
+    expected = {"z": [0, 1, 2, 3], "twice": [0, 2, 4, 6], "chr": [0, 0, 1, 1]}
+    assert pq.read_table(out).to_pydict() == table(open_source(out)) == expected
+    assert sorted(os.listdir(tmp_path)) == ["in", "out"]
+
+
+def test_a_large_file_gives_several_parts_in_the_folders_format(tmp_path, monkeypatch):
+    monkeypatch.setattr(parquet_reader, "PART_ROWS", 2)
+    data = save(tmp_path / "k=a" / "big.parquet", row_group_size=2, z=np.arange(3.0))
+    copy(data, f"{tmp_path}/out.tsv/")
+    assert everything_in(tmp_path / "out.tsv")[2:] == ["big-00000.tsv", "big-00001.tsv"]
+    assert (tmp_path / "out.tsv" / "big-00001.tsv").read_text() == "z\tk\ttwice\n2\ta\t4\n"
+
+
+@pytest.mark.parametrize("names", [("a.csv", "a.tsv"), ("_a.csv", "b.csv"), ("_x/a", "b")])
+def test_no_part_is_lost_to_its_name(tmp_path, out, names):
+    (tmp_path / "_x").mkdir()
+    for number, name in enumerate(names):
+        (tmp_path / name).write_text(f"z\n{number}\n")
+    copy([tmp_path / name for name in names], out)
+    assert sorted(numbers(out, "z")) == [0, 1]
+
+
+def test_only_our_own_folder_is_replaced(tmp_path, data, out):
+    (tmp_path / "out").mkdir()
+    copy(data, out)
+    copy(pa.table({"z": [9]}), out)
+    assert numbers(out, "z").tolist() == [9]
+    (tmp_path / "out" / "notes.txt").touch()
+    with pytest.raises(InputError, match=r"fastmix did not write notes\.txt"):
+        copy(data, out)
+    assert (tmp_path / "out" / "notes.txt").exists()
+
+
+@pytest.mark.parametrize(
+    ("change", "redone"), [(None, [2, 3]), ("identity", [0, 1, 2, 3]), ("input", [0, 1, 2, 3])]
+)
+def test_a_rerun_reuses_parts_only_for_the_same_work(tmp_path, data, out, change, redone):
+    def interrupted(batch):
+        if batch.numbers("z")[0] == 2:
+            raise KeyboardInterrupt
+        return twice(batch)
+
+    copy(pa.table({"z": [9]}), out)
+    with pytest.raises(KeyboardInterrupt):
+        copy(data, out, interrupted)
+    assert numbers(out, "z").tolist() == [9]
+
+    if change == "input":
+        os.utime(data / "chr=1" / "3.parquet", (0, 0))
+    seen = []
+    identity = "other" if change == "identity" else ""
+    rows = copy(data, out, lambda b: seen.extend(b.numbers("z")) or twice(b), identity=identity)
+    assert (rows, seen, numbers(out, "twice").tolist()) == (4, redone, [0, 2, 4, 6])
+    assert sorted(os.listdir(tmp_path)) == ["in", "out"]
+
+
+def test_an_unfinished_folder_is_no_input(data, out):
+    copy(data, out)
+    os.remove(f"{out}_SUCCESS")
+    with pytest.raises(InputError, match="incomplete"):
+        open_source(out)
+
+
+def die_once(marker, client_process, batch):
+    assert os.getpid() != client_process
+    if batch.numbers("z")[0] == 2 and not marker.exists():
+        marker.touch()
+        os.kill(os.getpid(), signal.SIGKILL)
+    return twice(batch)
+
+
+def test_a_killed_worker_loses_and_doubles_no_row(tmp_path, data):
+    distributed = pytest.importorskip("distributed")
+    options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
+    with (
+        distributed.LocalCluster(n_workers=1, threads_per_worker=1, **options) as cluster,
+        distributed.Client(cluster) as client,
+    ):
+        for name in ("out/", "out.parquet"):
+            annotate = partial(die_once, tmp_path / "died", os.getpid())
+            assert copy(data, f"{tmp_path}/{name}", annotate, workers=Workers(1, client)) == 4
+            assert numbers(tmp_path / name, "twice").tolist() == [0, 2, 4, 6]
+            (tmp_path / "died").unlink()
+    assert sorted(os.listdir(tmp_path)) == ["in", "out", "out.parquet"]

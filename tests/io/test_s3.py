@@ -1,0 +1,120 @@
+"""Object storage, against a server of our own on loopback, with made-up keys."""
+
+import gzip
+import logging
+import os
+import pickle
+import secrets
+
+import numpy as np
+import pytest
+
+from fastmix.errors import InputError
+from fastmix.io import open_source, rows, write_table
+from fastmix.workers import Workers
+from tests.io.helpers import batches, copy, numbers, table, twice
+
+moto = pytest.importorskip("moto.server")
+
+
+@pytest.fixture(scope="module")
+def endpoint():
+    with pytest.MonkeyPatch.context() as patch:
+        for name in [name for name in os.environ if name.startswith("AWS_")]:
+            patch.delenv(name)
+        patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+        patch.setenv("AWS_CONFIG_FILE", os.devnull)
+        patch.setenv("AWS_SHARED_CREDENTIALS_FILE", os.devnull)
+        patch.setenv("no_proxy", "127.0.0.1")
+        logging.getLogger("werkzeug").setLevel(logging.ERROR)
+        server = moto.ThreadedMotoServer("127.0.0.1", 0, verbose=False)
+        server.start()
+        yield "{}:{}".format(*server.get_host_and_port())
+        server.stop()
+
+
+class Bucket:
+    def __init__(self, endpoint):
+        import boto3
+
+        self.name, self.endpoint = f"test-{secrets.token_hex(4)}", endpoint
+        self.client = boto3.client(
+            "s3",
+            "us-east-1",
+            endpoint_url=f"http://{endpoint}",
+            aws_access_key_id="madeup",
+            aws_secret_access_key="hush",
+        )
+        self.client.create_bucket(Bucket=self.name)
+
+    def uri(self, key):
+        options = f"endpoint_override={self.endpoint}&scheme=http&region=us-east-1"
+        return f"s3://madeup:hush@{self.name}/{key}?{options}"
+
+    def put(self, key, content):
+        self.client.put_object(Bucket=self.name, Key=key, Body=content)
+
+    def files(self, prefix=""):
+        found = self.client.list_objects_v2(Bucket=self.name, Prefix=prefix).get("Contents", [])
+        return [item["Key"] for item in found if not item["Key"].endswith("/")]
+
+
+@pytest.fixture
+def bucket(endpoint):
+    bucket = Bucket(endpoint)
+    for number in (10, 2):
+        bucket.put(f"in/chr={number}/a.gz", gzip.compress(f"z\n{number}\n".encode()))
+    return bucket
+
+
+@pytest.mark.parametrize("key", ["in", "in/", "in/chr=*/*.gz", "**/a.gz"])
+def test_listing(bucket, key):
+    source = pickle.loads(pickle.dumps(open_source(bucket.uri(key), ["z"])))
+    assert table(source) == {"z": ["2", "10"], "chr": [2, 10]}
+
+
+def test_a_file_is_replaced_whole_or_not_at_all(bucket, monkeypatch):
+    output = bucket.uri("out.parquet")
+    copy(bucket.uri("in"), output, workers=Workers(2))
+    monkeypatch.setattr(rows, "MAX_S3_BYTES", -1)
+    with pytest.raises(InputError, match=r"limit of .* one file in S3"):
+        copy(bucket.uri("in"), output)
+    assert numbers(output, "twice").tolist() == [4, 20]
+    assert bucket.files() == ["in/chr=10/a.gz", "in/chr=2/a.gz", "out.parquet"]
+
+
+def test_a_folder_resumes_and_replaces_an_older_one(bucket):
+    def interrupted(batch):
+        if batch.numbers("z")[0] == 10:
+            raise KeyboardInterrupt
+        return twice(batch)
+
+    data, output = bucket.uri("in"), bucket.uri("out/")
+    with pytest.raises(KeyboardInterrupt):
+        copy(data, output, interrupted)
+    assert bucket.files("out") == []
+    seen = []
+    copy(data, output, lambda batch: seen.extend(batch.numbers("z")) or twice(batch))
+    assert seen == [10] and numbers(output, "twice").tolist() == [4, 20]
+    copy(bucket.uri("in/chr=2/a.gz"), output)
+    assert bucket.files("out") == ["out/_SUCCESS", "out/_fastmix.json", "out/a.parquet"]
+    assert bucket.files(".") == []
+    bucket.put("mine/notes.txt", b"")
+    with pytest.raises(InputError, match="fastmix did not write"):
+        copy(data, bucket.uri("mine/"))
+
+
+def test_a_change_within_the_same_second_is_noticed(bucket):
+    write_table({"z": np.array([1.0])}, bucket.uri("a.parquet"))
+    source = open_source(bucket.uri("a.parquet"))
+    write_table({"z": np.array([2.0])}, bucket.uri("a.parquet"))
+    with pytest.raises(InputError, match="changed"):
+        batches(source)
+
+
+def test_messages_show_no_keys(bucket):
+    with pytest.raises(InputError, match=f"^s3://{bucket.name}/absent does not exist$"):
+        open_source(bucket.uri("absent"))
+    with pytest.raises(InputError, match=r"the bucket absent-.* does not exist") as caught:
+        write_table({"z": [1]}, bucket.uri("a.csv").replace("test-", "absent-"))
+    assert "hush" not in str(caught.value)
