@@ -11,8 +11,8 @@ import math
 
 from .jit import Floats, Ints, kernel
 
-PI0, CAUTIOUS_PI0, ALPHA_STAR, RAW_PI0, LEAST_PI0, PRICE, SUMMARY = range(7)
-RAW, HISTOGRAM = -2, -1  # The last two candidate curves; the smooth ones come first.
+PI0, CAUTIOUS_PI0, ALPHA_STAR, RAW_PI0, ERROR, LEAST_PI0, PRICE, SUMMARY = range(8)
+WEAK, RAW, HISTOGRAM = 0, -2, -1  # Candidate curves; the other smooth ones lie between.
 
 PARAMETER = 4.0  # The deviance that a step or a component must earn.
 TEMPERATURE = 3.0  # A curve that scores this much worse weighs 1 / e as much.
@@ -64,8 +64,11 @@ def infimum(
         summary[RAW_PI0, row], summary[ALPHA_STAR, row] = ratio, alpha
         summary[CAUTIOUS_PI0, row] = min(ratio + 1 / within + CAUTION * error, 1.0)
         guarded = ratio - GUARD * math.sqrt(variance / within)
-        summary[LEAST_PI0, row] = max(guarded, 0.5 / n[row])
-        summary[PRICE, row] = math.sqrt(n[row] / variance)
+        summary[LEAST_PI0, row] = max(guarded, 0.5 / n[row])  # Above 0, to keep rows in order.
+        summary[ERROR, row] = math.sqrt(variance / n[row])  # That of r(1/2).
+        # A component that resembles the null must earn about a standard error; less if the
+        # sample is small or the signal plainly dense.
+        summary[PRICE, row] = 0.4 * strictness * min(guess, 1.0) * math.sqrt(n[row] / variance)
 
         found[row, last] = max(found[row, last] - 1, 0.0)
         for j in range(levels):
@@ -112,7 +115,7 @@ def average(
     noise: Floats,
     curves: Floats,
     floors: Floats,
-    parameters: Floats,
+    scores: Floats,
     monotone: bool,
     out: Floats,
     summary: Floats,
@@ -120,7 +123,8 @@ def average(
     """Average the `curves` into `out`, and their `floors` into pi0, by penalised likelihood.
 
     The likelihood is Poisson for a known null, and binomial against the controls in each level.
-    The histogram takes part only if not `monotone`, and never in pi0.
+    `scores` come as numbers of parameters, and leave as penalised deviances. The weak curve is
+    only scored. The histogram takes part only if not `monotone`, and never in pi0.
     """
     rows, candidates, levels = curves.shape
     for row in range(rows):
@@ -135,7 +139,7 @@ def average(
             scale = seen / fitted
             floors[row, i] *= scale
 
-            rival = PARAMETER * parameters[row, i]
+            rival = PARAMETER * scores[row, i]
             for j in range(levels):
                 seen, fitted = found[row, j], expected[row, j] * scale * curves[row, i, j] + 1e-3
                 if seen > 0:
@@ -145,6 +149,9 @@ def average(
                     rival += 2 * (seen + controls) * math.log1p((fitted - seen) / (seen + controls))
                 else:
                     rival += 2 * (fitted - seen)
+            scores[row, i] = rival
+            if i == WEAK:
+                continue
 
             share = 1 / (1 + math.exp((rival - score) / TEMPERATURE))
             score = min(score, rival) + TEMPERATURE * math.log(max(share, 1 - share))

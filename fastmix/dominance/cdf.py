@@ -10,10 +10,11 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import special
 
 from ..errors import InputError
 from ..kernels import cdf as kernels
-from ..kernels.cdf import HISTOGRAM, PI0, RAW, RAW_PI0
+from ..kernels.cdf import HISTOGRAM, LEAST_PI0, PI0, PRICE, RAW, WEAK
 from ..kernels.jit import Floats
 from ..kernels.nonnegative import least_squares
 from ..resampling import Interval, percentile_interval
@@ -24,13 +25,15 @@ from .shapes import FAMILIES, LARGEST_FAMILY
 
 ALPHA_MIN = 0.05
 LONE = 0.05  # h / f gains this over n p, so that a p-value far below 1 / n counts on its own.
+IMPLAUSIBLE = 15.0  # A curve that scores this much worse than the best is rejected.
 
 
 class _Fits(NamedTuple):
-    """The kernels' `summary`, the floor of each candidate curve, and f / h in each cell."""
+    """The kernels' `summary`, each candidate curve's floor and score, and f / h in each cell."""
 
     summary: Floats
     floors: Floats
+    scores: Floats
     null_ratios: Floats
 
 
@@ -48,45 +51,45 @@ def _fit(cells: Cells, monotone: bool, tests: Floats, controls: Floats | None = 
     rows, levels = found.shape
     histogram, precision, raw, curve = np.zeros((4, rows, levels))
     curves = np.zeros((rows, len(FAMILIES) + 2, levels))
-    floors, parameters = np.zeros((2, rows, len(FAMILIES) + 2))
-    summary, steps, ratios = (
-        np.empty((kernels.SUMMARY, rows)),
-        np.zeros(rows),
-        np.empty(tests.shape),
-    )
+    floors, scores = np.zeros((2, rows, len(FAMILIES) + 2))
+    summary, steps = np.empty((kernels.SUMMARY, rows)), np.zeros(rows)
+    ratios, active = np.empty(tests.shape), np.empty(LARGEST_FAMILY, np.int64)
     work = np.empty((2 * LARGEST_FAMILY + 5, max(len(cells.mass), LARGEST_FAMILY)))
-    active = np.empty(LARGEST_FAMILY, np.int64)
 
     kernels.infimum(found, expected, n, noise, histogram, precision, raw, summary)
     kernels.isotonic(raw, expected, 0, steps, work)
-    curves[:, RAW], floors[:, RAW], parameters[:, RAW] = raw, raw[:, 0], steps
-    curves[:, HISTOGRAM], parameters[:, HISTOGRAM] = histogram, levels
-    price = summary[kernels.PRICE]
+    curves[:, RAW], floors[:, RAW], scores[:, RAW] = raw, raw[:, 0], steps
+    curves[:, HISTOGRAM], scores[:, HISTOGRAM] = histogram, levels
     least_squares(
-        *cells.shapes, histogram, precision, price, active, work, curves, floors, parameters
+        *cells.shapes, histogram, precision, summary[PRICE], active, work, curves, floors, scores
     )
-    kernels.average(found, expected, noise, curves, floors, parameters, monotone, curve, summary)
+    kernels.average(found, expected, noise, curves, floors, scores, monotone, curve, summary)
     kernels.unfold(tests, nulls, cells.level, cells.centre, summary[PI0], curve, work, ratios)
     if monotone:
         kernels.isotonic(ratios, nulls, cells.centre, steps, work)
-    return _Fits(summary, floors, 1 / (ratios + LONE / cells.pvalue / n[:, None]))
+    return _Fits(summary, floors, scores, 1 / (ratios + LONE / cells.pvalue / n[:, None]))
 
 
 def _refit(cells: Cells, monotone: bool, to_points: Floats, *counts: Floats) -> Floats:
-    summary, floors, null_ratios = _fit(cells, monotone, *map(np.ascontiguousarray, counts))
+    """pi1, the most that it could be if weak effects were hiding, and the posterior."""
+    tests, *controls = (np.ascontiguousarray(sample, np.float64) for sample in counts)
+    summary, floors, scores, null_ratios = _fit(cells, monotone, tests, *controls)
+    rejected = scores[:, WEAK] > scores[:, :HISTOGRAM].min(axis=1) + IMPLAUSIBLE
+    least_pi0 = floors[:, WEAK].clip(rejected * summary[LEAST_PI0], summary[PI0])
     # Not a matrix product: BLAS would start threads of its own beside the workers.
     lfdr = np.einsum("rc,cp->rp", summary[PI0][:, None] * null_ratios, to_points).clip(max=1)
-    return 1 - np.column_stack([summary[PI0], summary[RAW_PI0], floors[:, 0], lfdr])
+    return 1 - np.column_stack([summary[PI0], least_pi0, lfdr])
 
 
 @dataclass(frozen=True, eq=False)
 class CdfEstimate(Estimate):
-    """`raw_pi1` is 1 - r(`alpha_star`), the estimate before any smoothing."""
+    """`raw_pi1` is 1 - r(`alpha_star`), before smoothing; `error` is the SE of r(1/2)."""
 
     pi1: float
     cautious_pi0: float
     alpha_star: float
     raw_pi1: float
+    error: float
     monotone: bool
     cells: Cells = field(repr=False)
     null_ratios: Floats = field(repr=False)
@@ -96,15 +99,25 @@ class CdfEstimate(Estimate):
         return self.cells.interpolate(self.null_ratios, x)
 
     def refitter(self, points: Floats) -> Refitter:
-        cells = self.cells
-        to_points = np.array([cells.interpolate(unit, points) for unit in np.eye(len(cells.mass))])
-        refit = partial(_refit, cells, self.monotone, to_points)
-        return Refitter(cells.edges, refit, ("pi1", "raw_pi1", "free_pi1"))
+        units = np.eye(len(self.null_ratios))
+        to_points = np.array([self.cells.interpolate(unit, points) for unit in units])
+        refit = partial(_refit, self.cells, self.monotone, to_points)
+        return Refitter(self.cells.edges, refit, ("pi1", "pi1_with_weak_effects"))
 
     def interval(
         self, name: str, replicates: Mapping[str, Floats], confidence_level: float
     ) -> Interval:
-        return percentile_interval(replicates[name], confidence_level)
+        """Percentiles, widened where they are known to fall short.
+
+        Each replicate chooses its curve afresh, which shifts it up, so the lower limit is also
+        held to the normal one. The estimate discounts weak effects, so the upper limit is that of
+        a fit which does not; as that can stick at 0, it is at least the sampling error away.
+        """
+        z = special.ndtri((1 + confidence_level) / 2)
+        low, _ = percentile_interval(replicates["pi1"], confidence_level)
+        _, high = percentile_interval(replicates["pi1_with_weak_effects"], confidence_level)
+        low = min(low, self.pi1 - z * replicates["pi1"].std())
+        return float(max(low, 0)), float(min(max(high, self.pi1 + z * self.error), 1))
 
     def details(self) -> dict[str, Any]:
         return {"alpha_star": self.alpha_star, "raw_pi1": self.raw_pi1}
@@ -125,9 +138,9 @@ def fit_cdf(
     cells, monotone = Cells.of(problem), bool(monotone)
     samples = [problem.test] if problem.control is None else [problem.test, problem.control]
     fits = _fit(cells, monotone, *(sample.count_cells(cells.edges)[None] for sample in samples))
-    pi0, cautious_pi0, alpha_star, raw_pi0, *_ = fits.summary[:, 0].tolist()
+    pi0, cautious_pi0, alpha_star, raw_pi0, error, *_ = fits.summary[:, 0].tolist()
     return CdfEstimate(
-        1 - pi0, cautious_pi0, alpha_star, 1 - raw_pi0, monotone, cells, fits.null_ratios[0]
+        1 - pi0, cautious_pi0, alpha_star, 1 - raw_pi0, error, monotone, cells, fits.null_ratios[0]
     )
 
 
@@ -135,6 +148,5 @@ def ratio_curve(problem: Problem) -> tuple[Floats, Floats]:
     """Increasing alpha, and r(alpha): the share of p-values above 1 - alpha, over alpha."""
     cells = Cells.of(problem)
     alpha = cells.fold(cells.mass).cumsum()
-    return alpha, cells.fold(
-        problem.test.count_cells(cells.edges)
-    ).cumsum() / problem.test.n / alpha
+    found = cells.fold(problem.test.count_cells(cells.edges)).cumsum()
+    return alpha, found / problem.test.n / alpha

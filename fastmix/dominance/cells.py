@@ -34,11 +34,11 @@ class Cells:
 
     @classmethod
     def of(cls, problem: Problem) -> "Cells":
-        cells, test = _standard_cells(problem.null, problem.alternative), problem.test
-        if problem.null.discrete or test.n < 2 * len(test.counts) or not test.exact:
+        cells = _standard_cells(problem.null, problem.alternative)
+        edges = between_ties(problem, cells.edges)
+        if edges is cells.edges:
             return cells
-        edges = _between_ties(cells.edges, test.points)
-        return _cells(problem.null, problem.alternative, edges)
+        return _cells(problem.null, problem.alternative, np.unique(edges))
 
     @cached_property
     def _tails(self) -> Floats:
@@ -135,11 +135,17 @@ def _cells(null: Null, alternative: Alternative, edges: Floats) -> Cells:
     return Cells(null, edges, mass, centre, pseudo_counts)
 
 
-def _between_ties(edges: Floats, values: Floats) -> Floats:
-    """Move edges to halfway between rounded values, each of which stands for an interval."""
-    values = values[np.isfinite(values)]
+def between_ties(problem: Problem, edges: Floats) -> Floats:
+    """If a continuous statistic was rounded, move sorted edges to halfway between its values.
+
+    Each value stands for an interval, which an edge must not cut. Some edges may then coincide.
+    """
+    test = problem.test
+    if problem.null.discrete or test.n < 2 * len(test.counts) or not test.exact or not len(edges):
+        return edges
+    values = test.points[np.isfinite(test.points)]
     above = values.searchsorted(edges, "right")
     inside = (above > 0) & (above < len(values))
     moved = edges.copy()
     moved[inside] = values[above[inside] - 1] / 2 + values[above[inside]] / 2
-    return np.unique(moved.clip(edges[0], edges[-1]))
+    return moved.clip(edges[0], edges[-1])

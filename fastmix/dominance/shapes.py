@@ -31,11 +31,13 @@ class Family(NamedTuple):
 
 
 FAMILIES = (
+    Family(0.75, 1.0),  # Unpriced and never averaged: it shows how much weak signal could hide.
     Family(1.0, 1.0),
     Family(2.25, 1.0, two_sided=True),
     Family(2.5, 1.5),
     Family(1.0, 0.65),
     Family(2.0, 0.7, two_sided=True),
+    Family(2.25, 0.4),
     Family(1.5, 0.3),
     Family(1.25, 0.3, growth=0.1),
 )
@@ -72,4 +74,5 @@ def _shapes(key: bytes) -> Shapes:
     ratios[ratios < 1e-12] = 0  # Their squares would be denormal, and slow.
     overlap = np.minimum(ratios, 1) @ mass
     ratios[_STARTS[:-1]], overlap[_STARTS[:-1]] = 1, 0
+    overlap[: _STARTS[1]] = 0
     return Shapes(ratios, overlap, _STARTS)
