@@ -13,7 +13,7 @@ from .errors import InputError
 from .kernels import density as kernels
 from .kernels.jit import Floats, read_only
 from .pieces import LEAST_WEIGHT, Pieces
-from .quadrature import Quadrature, chunks, exact_tally
+from .quadrature import CHUNK, Quadrature, chunks, exact_tally
 from .tally import Tally
 from .workers import Workers
 
@@ -90,7 +90,10 @@ class Density:
                 pieces.evaluate(*part)
             kernels.smooth_rest(*sums, self.bandwidth, REACH[self.kernel], cumulative, *part)
 
-        list(self._workers.map(fill, list(zip(chunks(at), chunks(result), strict=True))))
+        if len(at) <= CHUNK:
+            fill((at, result))
+        else:
+            list(self._workers.map(fill, list(zip(chunks(at), chunks(result), strict=True))))
         return result.reshape(values.shape)[()]
 
 

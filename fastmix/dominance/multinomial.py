@@ -75,12 +75,17 @@ class MultinomialEstimate(Estimate):
     ) -> Interval:
         """Taking the least ratio biases replicates upward, so the lower limit is not theirs.
 
-        It comes from upper limits that hold for all the ratios at once (a bootstrap-t band).
+        It comes from upper limits that hold for all the ratios at once (a bootstrap-t band). The
+        upper limit adds the signal that may hide in the first region: what is left there if the
+        ratio's rise to the middle region follows the square root of the null mass.
         """
         level = (1 + confidence_level) / 2
         critical = max(np.quantile(replicates["shortfall"], level), special.ndtri(level))
         low = max(1 - (self.ratios + critical * self.errors).min(), 0.0)
-        return float(low), max(percentile_interval(replicates[name], confidence_level)[1], self.pi1)
+        middle = max((len(self.ratios) + 1) // 2, 2)
+        hidden = (self.ratios[middle - 1] - self.ratios.min()) / (np.sqrt(middle) - 1)
+        high = max(percentile_interval(replicates[name], confidence_level)[1], self.pi1) + hidden
+        return float(low), float(min(high, 1))
 
     def details(self) -> dict[str, Any]:
         return {"cells": len(self.ratios)}

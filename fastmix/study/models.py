@@ -2,12 +2,14 @@
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from scipy import stats
 
 from ..errors import InputError
+from ..kernels.jit import Floats
 from ..nulls import Alternative, Null, choose_alternative, parse_null
 
 # Table 1 of Wu, Abedin and Nettleton (2018). SciPy's uniform takes a start and a width.
@@ -57,17 +59,21 @@ class Model:
     def __str__(self) -> str:
         return self.name or "+".join(map(str, self.components)).replace(" ", "")
 
-    @property
+    @cached_property
     def components(self) -> tuple[Null, Null]:
         return parse_null(self.null), parse_null(self.signal)
 
-    def optimal_rate(self, pi1: float) -> float:
-        """The least possible misclassification rate: the integral of min((1 - pi1) f, pi1 g)."""
-        # The cells' masses are exact, so only the few in which the densities cross add an error.
+    @cached_property
+    def _masses(self) -> list[Floats]:
+        """Of F and G in narrow cells. Only the few in which two densities cross blur a minimum."""
         scores = np.linspace(-7, 7, 7001)
         quantiles = np.unique([component.from_z(scores) for component in self.components])
         edges = np.union1d(quantiles, np.nextafter(quantiles, -np.inf))
-        f, g = (np.diff(part.lower(edges), prepend=0, append=1) for part in self.components)
+        return [np.diff(part.lower(edges), prepend=0, append=1) for part in self.components]
+
+    def optimal_rate(self, pi1: float) -> float:
+        """The least possible misclassification rate: the integral of min((1 - pi1) f, pi1 g)."""
+        f, g = self._masses
         return float(np.minimum((1 - pi1) * f, pi1 * g).sum())
 
 

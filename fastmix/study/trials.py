@@ -147,7 +147,9 @@ class Design:
                 reasons = errors | reasons
 
         fitted, outcomes = ~np.isnan(values[..., 0]), []
-        for (i, setting), (j, method) in product(*map(enumerate, (self.settings, self.estimators))):
+        for (i, setting), (j, method) in product(
+            enumerate(self.settings), enumerate(self.estimators)
+        ):
             if not fitted[:, j].any():
                 raise InputError(f"{method} failed on every sample: {reasons.get(method, 'NaN')}")
             kept = values[i, j, fitted[i, j]]

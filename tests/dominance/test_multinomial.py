@@ -111,13 +111,15 @@ def test_refitting_the_observed_counts_gives_the_estimate(literal):
     assert refitter.refit(*(rows[:0] for rows in counts)).shape == (0, 11)
 
 
-@pytest.mark.parametrize(("pi1", "sampled"), [(0.25, True), (0.05, False)])
-def test_interval_covers(pi1, sampled):
+@pytest.mark.parametrize(
+    ("pi1", "shift", "sampled"), [(0.25, 4, True), (0.05, 4, False), (0.8, 1, True)]
+)
+def test_interval_covers(pi1, shift, sampled):
     rng, intervals = np.random.default_rng(5), []
     for _ in range(200):
         null = {"control": rng.normal(size=2000)} if sampled else {"null": "normal"}
         fit = fastmix.fit(
-            mixture(rng, 3000, pi1), **null, alternative="greater", method="multinomial"
+            mixture(rng, 3000, pi1, shift), **null, alternative="greater", method="multinomial"
         )
         intervals.append(fit.bootstrap(200, rng=rng, threads=1).confidence_interval)
     low, high = np.transpose(intervals)
