@@ -1,17 +1,19 @@
 """Pass 2: the columns that `score` appends to each batch of rows."""
 
 import hashlib
-from collections.abc import Hashable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from .errors import InputError
-from .groups import GroupFits, group_of
+from .groups import GroupFits
 from .io import Batch, Filter, Source
 from .kernels.jit import Floats
 from .lookup import NO_GROUPS, ScoreTable
+from .piles import look_up_labels
 from .result import Fit, check_threshold
 from .rows import Mask, Names, Rows, as_list, label_rows
 from .workers import Workers
@@ -65,13 +67,14 @@ class Annotator:
     rows: Rows
     layout: Layout
     table: ScoreTable
-    numbers: Mapping[Hashable, int]  # Each group's place in the table.
+    numbers: Mapping[Any, int]  # Each group's place in the table.
 
     @classmethod
     def of(cls, fitted: Fit | GroupFits, rows: Rows, layout: Layout) -> "Annotator":
         fits = {(): fitted} if isinstance(fitted, Fit) else fitted
         table = ScoreTable.of([fit.scorer for fit in fits.values()], layout.needs("pvalue"))
-        return cls(rows, layout, table, {group: number for number, group in enumerate(fits)})
+        labels = [(group,) for group in fits] if len(rows.by) == 1 else fits
+        return cls(rows, layout, table, {label: number for number, label in enumerate(labels)})
 
     @property
     def identity(self) -> str:
@@ -86,10 +89,7 @@ class Annotator:
         groups = NO_GROUPS
         if self.rows.by:
             codes, labels = label_rows(batch, self.rows.by)
-            numbers = np.array(
-                [self.numbers.get(group_of(label), -1) for label in labels], np.int32
-            )
-            groups = numbers.take(codes)
+            groups = look_up_labels(self.numbers, labels).take(codes)
             values, groups = np.where(groups < 0, np.nan, values), np.maximum(groups, 0)
 
         scores = dict(vars(self.table.score(values, groups, Workers())))

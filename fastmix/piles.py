@@ -1,7 +1,8 @@
 """Tally many groups at once, without a table or a merge for each small one."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import repeat
 
 import numpy as np
 from numpy.typing import NDArray
@@ -55,6 +56,11 @@ def merge_piles(first: Piles, second: Piles) -> Piles:
     return merged
 
 
+def look_up_labels(numbers: Mapping[Label, int], labels: Sequence[Label]) -> NDArray[np.int32]:
+    """Each label's number, or -1."""
+    return np.fromiter(map(numbers.get, labels, repeat(-1)), np.int32, len(labels))
+
+
 def _check_count(groups: int) -> None:
     if groups > MAX_GROUPS:
         raise InputError(f"by and block make more than the limit of {MAX_GROUPS:,} groups")
@@ -77,9 +83,9 @@ class Sorter:
         counts: Ints | None,
     ) -> None:
         """Add values whose labels are `labels[codes]`."""
-        numbers = np.zeros(len(labels), np.int32)
-        for code in np.flatnonzero(np.bincount(codes)).tolist():
-            numbers[code] = self._numbers.setdefault(labels[code], len(self._numbers))
+        numbers = look_up_labels(self._numbers, labels)
+        for code in np.flatnonzero((np.bincount(codes, minlength=len(labels)) > 0) & (numbers < 0)):
+            numbers[code] = self._numbers[labels[code]] = len(self._numbers)
         _check_count(len(self._numbers))
         self._buffer.append((numbers.take(codes), values, counts))
         if sum(len(values) for _, values, _ in self._buffer) >= BUFFER:

@@ -81,8 +81,7 @@ def read_table(source: Source, rows: Rows, binning: Binning, workers: Workers) -
         [sum(part.size for part in run) for run in runs.values()],
     )
     if not reading.tests:
-        reason = "no row is left to test by the filters" if rows.columns[1:] else "it has no rows"
-        raise InputError(f"there is nothing to fit in the input: {reason}")
+        raise InputError("no row is left to test by the filters")
     return reading
 
 

@@ -188,6 +188,21 @@ class Fit:
         return self._tilt.gamma
 
     @property
+    def status(self) -> str:
+        """Whether a tilt fit is interior, on a boundary, or no evidence of a second component."""
+        return self._tilt.status
+
+    @property
+    def raw_pi1(self) -> float:
+        """A tilt fit's pi1 before the test for signal."""
+        return self._tilt.raw_pi1
+
+    @property
+    def likelihood_ratio(self) -> float:
+        """That test's statistic."""
+        return self._tilt.likelihood_ratio
+
+    @property
     def covariance(self) -> Floats:
         """The asymptotic covariance of a tilt fit's pi1, alpha, beta and, if fitted, gamma."""
         return self._tilt.covariance

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -80,7 +81,7 @@ def label_rows(
             continue
         own, values = batch.labels(column)
         if len(labels) == 1:
-            codes, labels = own, [(*labels[0], value) for value in values]
+            codes, labels = own, list(zip(*map(repeat, labels[0]), values, strict=False))
         else:
             pairs, codes = np.unique(
                 codes.astype(np.int64) * len(values) + own, return_inverse=True

@@ -20,6 +20,13 @@ def _cell(x: float, layout: Ints, cells: int) -> np.uint64:
     return min(cell, np.uint64(cells - 1))
 
 
+@inline
+def _halve(rows: Floats, x: float, row: np.uint64, span: np.uint64) -> tuple[np.uint64, np.uint64]:
+    """One step, with no branch, towards the first row that reaches x among `span` from `row`."""
+    half = span >> np.uint64(1)
+    return row + half * np.uint64(rows[row + half - np.uint64(half > 0), HIGH] < x), span - half
+
+
 @kernel
 def look_up(
     values: Floats,
@@ -37,7 +44,12 @@ def look_up(
     Those, and NaN, get NaN. A value's cell is its group or, with `groups` empty, is found by
     `layout`. Its row lies from `starts[cell]` to `starts[cell + 1]`. `pvalue` may be empty.
     """
-    cells, first_rows = np.empty(BLOCK, np.uint64), np.empty(BLOCK, np.uint64)
+    cells, found, spans = (
+        np.empty(BLOCK, np.uint64),
+        np.empty(BLOCK, np.uint64),
+        np.empty(BLOCK, np.uint64),
+    )
+    one, width = np.uint64(1), np.uint64(rows.shape[1])
     misses = 0
     for start in range(0, len(values), BLOCK):
         size = min(BLOCK, len(values) - start)
@@ -45,18 +57,25 @@ def look_up(
             i = np.uint64(start + j)
             cells[j] = groups[i] if len(groups) else _cell(values[i], layout, len(starts) - 1)
         for j in range(size):
-            first_rows[j] = starts[cells[j]]
-            prefetch(rows, first_rows[j] * np.uint64(rows.shape[1]))
+            found[j] = starts[cells[j]]
+            prefetch(rows, found[j] * width)
+        # A group has many rows. The searches advance together, so that their loads overlap.
+        searching = len(groups) > 0
+        for j in range(size * searching):
+            spans[j] = np.uint64(starts[cells[j] + one]) - found[j]
+        while searching:
+            searching = False
+            for j in range(size):
+                found[j], spans[j] = _halve(rows, values[start + j], found[j], spans[j])
+                prefetch(rows, (found[j] + max(spans[j] >> one, one) - one) * width)
+                searching |= spans[j] > one  # type: ignore[assignment]
         for j in range(size):
-            i, row = np.uint64(start + j), first_rows[j]
+            i, row = np.uint64(start + j), found[j]
             x = values[i]
-            if rows[row, HIGH] < x:
-                span = np.uint64(starts[cells[j] + np.uint64(1)]) - row
-                while span > 1:  # rows[row] ends below x throughout.
-                    half = span >> np.uint64(1)
-                    row += half * np.uint64(rows[row + half, HIGH] < x)
-                    span -= half
-                row += span
+            if rows[row, HIGH] < x:  # Seldom: most cells have one row.
+                span = np.uint64(starts[cells[j] + one]) - row + one
+                while span > one:
+                    row, span = _halve(rows, x, row, span)
             q, local = rows[row, QVALUE], rows[row, LFDR]
             if not rows[row, LOW] <= x <= rows[row, HIGH]:
                 misses += x == x

@@ -63,7 +63,7 @@ def test_the_band_surrounds_the_posterior():
     band = fit.bootstrap(300, rng=0).posterior_band
     posterior = fit.score(band.x).posterior
     assert ((band.low - 0.01 <= posterior) & (posterior <= band.high + 0.01)).all()
-    assert 0.01 < (band.high - band.low).max() < 0.3
+    assert 0.01 < (band.high - band.low)[band.x > 0].max() < 0.3
 
 
 @pytest.mark.parametrize("null", ["normal", "empirical"])

@@ -55,6 +55,8 @@ def main() -> int:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     # Our threads do the work; idle BLAS threads would only spin beside them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Arrow's own allocator holds on to some 60 MB more, and is no faster here.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     # Importing Numba makes many objects and no garbage: looking for some costs a fifth of the
     # start-up, and as much again at exit.
     gc.set_threshold(500_000)

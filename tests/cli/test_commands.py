@@ -59,7 +59,7 @@ def test_groups_are_listed_with_their_intervals(command, genes):
 @pytest.mark.parametrize(
     ("line", "cause"),
     [
-        (SCORE.replace("column z", "column t"), "gene, z, non_null"),
+        (SCORE.replace("column z", "column t"), "'gene', 'z', 'non_null'"),
         (SCORE.replace("column z", "column gene"), "gene"),
         (SCORE.replace("normal", "pvalue"), "row 2 of"),
         (SCORE.replace("stats.", "absent."), "absent.parquet"),

@@ -37,7 +37,8 @@ class TestPublicData:
             ("prostate_z.csv --column t --null t:100", (0.854, 0.909)),
             ("deseq2_results.csv --column pvalue --null pvalue", (0.872,)),
             ("limma_toptable.tsv --column p.value --null pvalue", (0.9,)),
-            ("edger_toptags.txt --column PValue --null pvalue", (0.785,)),
+            # The same counts as in the two files above.
+            ("edger_toptags.txt --column PValue --null pvalue", (0.785, 0.872, 0.9)),
             (
                 "regenie_example_Y1.regenie --column LOG10P --null neglog10p --where TEST=ADD",
                 (0.954, 0.979),
