@@ -40,7 +40,7 @@ def _em_step(points: Floats, counts: Floats, within: float, old: Floats, new: Fl
         new[a], new[k + a] = old[a] + move, np.log(moments[a, 0] / n)
         squares += max(moments[a, 2] - move * moments[a, 1], 1e-15 * moments[a, 2])
     new[-1] = np.log(squares / n)
-    return log_likelihood - n * (np.log(total_weight) + (old[-1] + np.log(2 * np.pi)) / 2)  # type: ignore[no-any-return]
+    return log_likelihood - n * (np.log(total_weight) + (old[-1] + np.log(2 * np.pi)) / 2)
 
 
 @kernel

@@ -1,7 +1,7 @@
 """Distribution functions made of jumps and ramps, and the L2 distances between them.
 
 A *table* has a row for each knot: its place, the c.d.f. just right of it, and the slope from
-there on. Sentinel rows stand at both ends. A *mirror* is the table of -X.
+there on. One sentinel row comes first, and two last. A *mirror* is the table of -X.
 """
 
 import numpy as np
@@ -33,8 +33,9 @@ def tabulate(knots: Floats, cells: Floats, sign: float, table: Floats) -> int:
             table[rows, SLOPE] = ramp / total / width if width > NARROWEST * abs(knots[i]) else 0.0
             rows += 1
     table[0, KNOT], table[0, CDF], table[0, SLOPE] = table[1, KNOT], 0.0, 0.0
-    table[rows, KNOT], table[rows, CDF], table[rows, SLOPE] = np.inf, 1.0, 0.0
-    return rows + 1
+    for row in range(rows, rows + 2):
+        table[row, KNOT], table[row, CDF], table[row, SLOPE] = np.inf, 1.0, 0.0
+    return rows + 2
 
 
 @kernel
@@ -43,18 +44,19 @@ def cdf_at(table: Floats, x: float) -> float:
     while high - low > 1:
         middle = (low + high) >> 1
         low, high = (middle, high) if table[middle, KNOT] <= x else (low, middle)
-    return table[low, CDF] + table[low, SLOPE] * (x - table[low, KNOT])  # type: ignore[no-any-return]
+    return table[low, CDF] + table[low, SLOPE] * (x - table[low, KNOT])
 
 
 @summing_kernel
 def distance(first: Floats, second: Floats, shift: float, stop: float) -> tuple[float, float]:
     """Integrate (A - B)^2 dx and (A - B) d(A + B) up to `stop`, for B moved right by `shift`."""
     i = j = np.uint64(0)
-    one = np.uint64(1)
-    x = min(first[1, KNOT], second[1, KNOT] + shift, stop)
+    next_a, next_b = first[1, KNOT], second[1, KNOT] + shift
+    x = min(next_a, next_b, stop)
     square = cross = end_gap = end_sum = 0.0
     while True:
-        next_a, next_b = first[i + one, KNOT], second[j + one, KNOT] + shift
+        # Looking two knots ahead keeps the loads out of the chain from one comparison to the next.
+        later_a, later_b = first[i + np.uint64(2), KNOT], second[j + np.uint64(2), KNOT] + shift
         end = min(next_a, next_b, stop)
         a = first[i, CDF] + first[i, SLOPE] * (x - first[i, KNOT])
         b = second[j, CDF] + second[j, SLOPE] * (x - shift - second[j, KNOT])
@@ -66,8 +68,10 @@ def distance(first: Floats, second: Floats, shift: float, stop: float) -> tuple[
         square += (end - x) * (gap * (gap + end_gap) + end_gap * end_gap)
         if end >= stop:
             return square / 3, cross / 2
-        i += np.uint64(next_a <= next_b)  # Without a branch, which could not be predicted.
-        j += np.uint64(next_a > next_b)
+        is_a, is_b = next_a <= next_b, next_b <= next_a
+        i, j = i + np.uint64(is_a), j + np.uint64(is_b)
+        next_a = later_a if is_a else next_a
+        next_b = later_b if is_b else next_b
         x = end
 
 

@@ -60,7 +60,7 @@ def run(args: Namespace) -> None:
     if args.report:
         from ..plots import write_report
 
-        write_report(fit, args.report, bootstrap)
+        write_report(fit, args.report, bootstrap, title=options.name_inputs(args.inputs))
     if args.json:
         options.print_json(
             fit.to_dict() | ({"bootstrap": bootstrap.to_dict()} if bootstrap else {})

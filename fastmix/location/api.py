@@ -15,9 +15,9 @@ from . import component
 from .estimate import Estimate, Problem
 from .inference import TEST_LEVEL, fit_pvalue
 from .memberships import added_columns, write_memberships
+from .region import Box
 from .result import LocationFit
 from .sample import MAX_K, check_distinct, check_k, default_resolution, read_sample
-from .search import Box
 
 MIN_WEIGHT = 0.05
 

@@ -26,7 +26,7 @@ def model_notes(
     if k > 1 and pvalue > TEST_LEVEL:
         yield (
             f"One symmetric component explains the data (p = {pvalue:.2g}). Symmetric data always "
-            f"yield a split, so these {k} components are not identified and may be made up."
+            f"yield a split, so these {k} components are not identified, and may be made up."
         )
     rejected = pvalue <= TEST_LEVEL if k == 1 else pvalues.get(k, 1) <= TEST_LEVEL
     if rejected or problem.asymmetry_ratio(estimate) > CLEAR_ASYMMETRY:

@@ -71,7 +71,7 @@ class Curve:
     @cached_property
     def tables(self) -> tuple[Floats, Floats]:
         """The kernels' tables of X and of -X."""
-        table, mirror = np.empty((2, len(self.knots) + 2, 3))
+        table, mirror = np.empty((2, len(self.knots) + 3, 3))
         rows = polyline.tabulate(self.knots, self.cells, 1.0, table)
         polyline.tabulate(self.knots, self.cells, -1.0, mirror)
         return table[:rows], mirror[:rows]

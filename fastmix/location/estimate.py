@@ -12,7 +12,8 @@ from ..tally import ONE_EACH, Tally
 from .curve import Curve
 from .hodges_lehmann import MAX_VALUES, hodges_lehmann
 from .objective import objective
-from .search import EXHAUSTIVE, MAX_CERTIFIED_K, THOROUGH, Box, Effort, Search
+from .region import Box
+from .search import EXHAUSTIVE, MAX_CERTIFIED_K, THOROUGH, Effort, Search
 
 EXACT_KNOTS = 4096  # Up to here the search runs on the distinct values themselves.
 SEPARATE = 4  # Components are apart once the locations vary this many times more than they do.

@@ -21,7 +21,8 @@ from ..workers import Workers
 from .component import deconvolve, polish
 from .curve import Curve, interleave, pool
 from .estimate import Estimate, Problem, component_variance
-from .search import MAX_CERTIFIED_K, QUICK, Box, Search
+from .region import Box
+from .search import MAX_CERTIFIED_K, QUICK, Search
 
 EXACT_KNOTS = 512  # Up to here a replicate keeps every distinct value.
 BATCH = 8
@@ -57,7 +58,7 @@ def coarse_size(curve: Curve, k: int) -> int:
 def pool_moments(curve: Curve, kept: Ints) -> tuple[Floats, Floats, Floats]:
     """The count, mean and variance of each cell that the `kept` knots make."""
     counts = pool(curve.cells, kept)
-    owner = np.repeat(np.arange(len(counts)), pool(np.ones(len(curve.cells), np.int64), kept))
+    owner = np.arange(len(counts)).repeat(pool(np.ones(len(curve.cells)), kept).astype(int))
     shares = curve.cells / np.maximum(counts, 1)[owner]
     means = pool(shares * curve.middles, kept)
     with np.errstate(over="ignore"):
@@ -82,7 +83,7 @@ class _Refit:
         found = Search(Curve(self.knots, cells), not self.literal).minimise(self.k, QUICK)
         estimate = Estimate(self.box.from_unit(found.theta), found.weights)
         seen = cells > 0
-        within = cells[seen] @ self.variances[seen]
+        within = float(cells[seen] @ self.variances[seen])
         variance = component_variance(self.means[seen], cells[seen], within, estimate, self.literal)
         return [*estimate.locations, *estimate.weights, variance, found.certified]
 

@@ -121,7 +121,7 @@ def fit_normal_mixture(
     if not 1 / WIDEST_RANGE < tally.high[-1] - tally.low[0] < WIDEST_RANGE:
         raise InputError(f"a normal mixture needs a range between 1e-150 and {WIDEST_RANGE:g}")
     cells, means, variances = _coarse_cells(tally, k)
-    best = _maximise(means, cells, cells @ variances, k)
+    best = _maximise(means, cells, float(cells @ variances), k)
     log_likelihood = climb(tally.points.copy(), tally.counts.astype(float), 0.0, best, 1e-9, 1000)
     row = _as_row(best)
     return NormalMixtureFit(

@@ -36,15 +36,19 @@ def location_objective(data: Any, locations: Any, weights: Any, *, counts: Any =
     0.625
     """
     locations, weights = as_floats(locations, "locations"), as_floats(weights, "weights")
+    check_components(locations, weights)
+    values, counts = sorted_sample(data, counts)
+    curve = Curve.of_points(values.copy(), np.ones(len(values)) if counts is None else counts)
+    return objective(curve, locations, weights)
+
+
+def check_components(locations: Floats, weights: Floats) -> None:
     if len(locations) != len(weights):
         raise InputError(f"there are {len(locations)} locations but {len(weights)} weights")
     if not (np.abs(locations) <= LARGEST_VALUE).all():
         raise InputError(f"locations must be finite, not {locations[np.abs(locations).argmax()]}")
     if not ((weights >= 0).all() and abs(weights.sum() - 1) <= 1e-5):
         raise InputError(f"weights must be from 0 up and add up to 1, not {weights.tolist()}")
-    values, counts = sorted_sample(data, counts)
-    curve = Curve.of_points(values.copy(), np.ones(len(values)) if counts is None else counts)
-    return objective(curve, locations, weights)
 
 
 def objective(curve: Curve, locations: Floats, weights: Floats) -> float:

@@ -177,11 +177,11 @@ class LocationFit:
             self.problem, self.estimate, polished, n_resamples, confidence_level, rng, workers
         )
 
-    def plot(self, ax: Any = None) -> Any:
-        """Draw the data with the fitted components; return the axes."""
+    def plot(self, ax: Any = None, kind: str = "histogram") -> Any:
+        """Draw the "histogram" with the components, or G's "cdf" or "pdf"; return the axes."""
         from ..plots import plot_location
 
-        return plot_location(self, ax)
+        return plot_location(self, ax, kind)
 
     def to_dict(self) -> dict[str, Any]:
         return {

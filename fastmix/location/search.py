@@ -6,13 +6,14 @@ import numpy as np
 
 from ..kernels import location as kernels
 from ..kernels.jit import Floats
-from ..tally import Tally
+from ..kernels.location import CENTRE, HALF
 from .curve import Curve
+from .region import CAP_SIGMAS, anywhere, cluster_limits
 
 MAX_CERTIFIED_K = 3
 CERTIFIED_GAP = 1e-3  # A certificate says that nothing is lower by more than this share.
-CAP_SIGMAS = 3  # How many standard errors a weight may exceed what the data allow it.
 BOX_COST = {2: 30, 3: 130}  # In the steps of a sweep, which take about 4 ns each.
+ROUND_COST = 20_000
 MAX_BOXES = 1 << 20  # At one depth; it bounds the memory.
 
 
@@ -25,59 +26,9 @@ class Effort:
     starts: int
 
 
-THOROUGH = Effort(tolerance=1e-6, steps=5e8, starts=60)
+THOROUGH = Effort(tolerance=1e-4, steps=5e8, starts=60)
 EXHAUSTIVE = Effort(tolerance=1e-11, steps=5e8, starts=60)
 QUICK = Effort(tolerance=CERTIFIED_GAP, steps=5e7, starts=8)
-
-
-@dataclass(frozen=True)
-class Box:
-    """The range in which locations are sought. The search sees it as [-1, 1]."""
-
-    low: float
-    high: float
-
-    @classmethod
-    def of(cls, tally: Tally, min_weight: float) -> "Box":
-        """Hold the centre of any component with `min_weight`, but no lighter, distant cluster.
-
-        Without a box the minimum spends a component on a single far outlier.
-        """
-
-        def trimmed(count: int) -> Floats:
-            first, last = tally.below.searchsorted([count, tally.n - 1 - count], "right") - 1
-            return np.array([tally.low[first], tally.high[last]])
-
-        outer = trimmed(int(min_weight / 2 * tally.n))
-        inner = trimmed(max(int(min_weight * tally.n), 1) if min_weight else 0)
-        width = inner[1] - inner[0]
-        if width > 0:
-            return cls(*np.clip(outer, inner[0] - width, inner[1] + width).tolist())
-        return cls(*(outer if outer[0] < outer[1] else trimmed(0)).tolist())
-
-    @property
-    def radius(self) -> float:
-        return (self.high - self.low) / 2
-
-    def to_unit(self, x: Floats) -> Floats:
-        far = 1e300 * min(self.radius, 1)
-        return np.clip(x - (self.low + self.radius), -far, far) / self.radius
-
-    def from_unit(self, theta: Floats) -> Floats:
-        return np.clip(self.low + self.radius + self.radius * theta, self.low, self.high)
-
-    def view(self, curve: Curve) -> Curve:
-        """Rescale the data, and draw far outliers in, so that they cost no precision.
-
-        Across a stretch wider than the box with no value at that distance on either side, the
-        integrand is the same for all parameters. Shortening it takes a constant off the objective.
-        """
-        knots = self.to_unit(curve.knots)
-        far = np.flatnonzero(np.abs(knots) > 3)
-        far = far[np.abs(knots[far]).argsort()]
-        gaps = np.diff(np.abs(knots[far]), prepend=3)
-        knots[far] = np.copysign(3 + np.minimum(gaps, 2).cumsum(), knots[far])
-        return Curve(knots, curve.cells)
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,7 +43,7 @@ class Minimum:
 
 @dataclass(frozen=True, eq=False)
 class Search:
-    """The objective on a curve in the units of the box, with or without the caps on weights."""
+    """The objective on a curve in the units of the box; `capped` adds what the data allow."""
 
     curve: Curve
     capped: bool
@@ -109,53 +60,59 @@ class Search:
     def at(self, theta: Floats, certified: bool = False) -> Minimum:
         """Profile out the weights."""
         weights, gradient = np.empty((2, len(theta)))
-        value = kernels.profile(*self._data, theta, weights, gradient)
+        value = kernels.profile(*self._data, anywhere(len(theta)), theta, weights, gradient)
         return Minimum(theta, weights, value, certified)
 
-    def descend(self, start: Floats, step: float, tolerance: float) -> tuple[float, Floats]:
-        theta = start.copy()
-        value = kernels.descend(*self._data, theta, step, tolerance, self.noise)
+    def descend(
+        self, start: Floats, limits: Floats, step: float, tolerance: float
+    ) -> tuple[float, Floats]:
+        theta = start.clip(*limits)
+        value = kernels.descend(*self._data, limits, theta, step, tolerance, self.noise)
         return value, np.sort(theta)
 
     def minimise(self, k: int, effort: Effort) -> Minimum:
+        limits = cluster_limits(self.curve, k) if self.capped and k > 1 else anywhere(k)
         if k == 1:  # Convex.
-            theta, step, certified = self.curve.quantile(np.array([0.5])).clip(-1, 1), 0.05, True
+            theta, step, certified = self.curve.quantile(np.array([0.5])), 0.05, True
         elif k <= MAX_CERTIFIED_K:
-            theta, step, certified = self._branch_and_bound(k, effort)
+            theta, step, certified = self._branch_and_bound(limits, effort)
         else:
-            (theta, step), certified = self._multistart(k, effort), False
-        return self.at(self.descend(theta, step, effort.tolerance / 1000)[1], certified)
+            (theta, step), certified = self._multistart(limits, effort), False
+        return self.at(self.descend(theta, limits, step, effort.tolerance / 1000)[1], certified)
 
-    def _branch_and_bound(self, k: int, effort: Effort) -> tuple[Floats, float, bool]:
+    def _branch_and_bound(self, limits: Floats, effort: Effort) -> tuple[Floats, float, bool]:
         """Halve all boxes that could hold a lower value than the best centre, until none can."""
-        data, noise = self._data, self.noise
-        cache = np.full((1 << kernels.CACHE_BITS, 3), np.nan)
-        boxes, best, theta = np.zeros((1, k + 2)), np.inf, np.zeros(k)
-        half, steps = 1.0, 0
-        while 0 < len(boxes) << k <= MAX_BOXES and half > kernels.DEEPEST and steps < effort.steps:
-            half /= 2
-            children = np.empty((len(boxes) << k, k + 2))
-            count, sweeps = kernels.bound_boxes(*data, cache, boxes, half, children)
-            steps += count * BOX_COST[k] + sweeps * len(data[0])
-            lowest = children[children[:count, k].argmin()]
-            if lowest[k] < best:
-                best, theta = lowest[k], lowest[:k].copy()
-            boxes = children[:count][
-                children[:count, k + 1] < best * (1 - effort.tolerance) - noise
-            ]
-        return theta, half, bool((boxes[:, k + 1] >= best * (1 - CERTIFIED_GAP) - noise).all())
+        k, data, noise = limits.shape[1], self._data, self.noise
+        cache, cached = np.full((kernels.CACHE_ROWS, 3), np.nan), 0
+        boxes = np.ones((1, 3, k + 1))
+        boxes[0, CENTRE, :k], boxes[0, HALF, :k] = limits.mean(axis=0), np.ptp(limits, axis=0) / 2
+        best, value, steps = boxes[0], np.inf, 0
+        while 0 < len(boxes) << k <= MAX_BOXES and steps < effort.steps:
+            parts = np.empty(((len(boxes) << k) + 1, 3, k + 1))
+            parts = parts[: kernels.split_boxes(boxes, parts)]
+            sweeps = kernels.bound_boxes(*data, cache, parts)
+            if (cached := cached + sweeps) > len(cache) // 2:
+                cache[:], cached = np.nan, 0
+            steps += ROUND_COST + len(parts) * BOX_COST[k] + sweeps * len(data[0])
+            lowest = parts[parts[:, CENTRE, k].argmin()]
+            if lowest[CENTRE, k] < value:
+                best, value = lowest.copy(), lowest[CENTRE, k]
+            boxes = parts.compress(parts[:, HALF, k] < value * (1 - effort.tolerance) - noise, 0)
+        certified = (boxes[:, HALF, k] >= value * (1 - CERTIFIED_GAP) - noise).all()
+        return best[CENTRE, :k], best[HALF, :k].min(), bool(certified)
 
-    def _multistart(self, k: int, effort: Effort) -> tuple[Floats, float]:
+    def _multistart(self, limits: Floats, effort: Effort) -> tuple[Floats, float]:
         """Descend from scattered quantiles, and from the best so far with one location moved."""
+        k = limits.shape[1]
         coarse = Search(self.curve.thin(64 * k), self.capped)
         step = max(np.diff(self.curve.quantile(np.linspace(0, 1, 4 * k))).min(), 1e-12)
         levels = np.random.default_rng(0).random((effort.starts * k, k))
         levels[::4] = (np.arange(k) + levels[::4]) / k
         best, theta = np.inf, np.zeros(k)
-        for index, start in enumerate(self.curve.quantile(levels).clip(-1, 1)):
+        for index, start in enumerate(self.curve.quantile(levels)):
             if index % 2:
                 start = np.where(np.arange(k) == index // 2 % k, start, theta)
-            value, reached = coarse.descend(start, step, 1e-5)
+            value, reached = coarse.descend(np.sort(start), limits, step, 1e-5)
             if value < best:
                 best, theta = value, reached
         return theta, step / 100

@@ -1,0 +1,89 @@
+"""Where the locations are sought."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..kernels.jit import Floats
+from ..tally import Tally
+from .curve import Curve
+
+CAP_SIGMAS = 3  # How many standard errors a parameter may go beyond what the data allow it.
+STRIPS = np.linspace(-1.5, 1.5, 97)  # Clusters are runs of these that each hold...
+STRIP_SHARE = 0.005  # ...this much of the data.
+CLUSTER_SIZE = 10
+
+
+@dataclass(frozen=True)
+class Box:
+    """The range in which locations are sought. The search sees it as [-1, 1]."""
+
+    low: float
+    high: float
+
+    @classmethod
+    def of(cls, tally: Tally, min_weight: float) -> "Box":
+        """Hold the centre of any component with `min_weight`, but no lighter, distant cluster.
+
+        Without a box the minimum spends a component on a single far outlier.
+        """
+
+        def trimmed(count: int) -> Floats:
+            first, last = tally.below.searchsorted([count, tally.n - 1 - count], "right") - 1
+            return np.array([tally.low[first], tally.high[last]])
+
+        outer = trimmed(int(min_weight / 2 * tally.n))
+        inner = trimmed(max(int(min_weight * tally.n), 1) if min_weight else 0)
+        width = inner[1] - inner[0]
+        if width > 0:
+            return cls(*np.clip(outer, inner[0] - width, inner[1] + width).tolist())
+        return cls(*(outer if outer[0] < outer[1] else trimmed(0)).tolist())
+
+    @property
+    def radius(self) -> float:
+        return (self.high - self.low) / 2
+
+    def to_unit(self, x: Floats) -> Floats:
+        far = 1e300 * min(self.radius, 1)
+        return np.clip(x - (self.low + self.radius), -far, far) / self.radius
+
+    def from_unit(self, theta: Floats) -> Floats:
+        return np.clip(self.low + self.radius + self.radius * theta, self.low, self.high)
+
+    def view(self, curve: Curve) -> Curve:
+        """Rescale the data, and draw far outliers in, so that they cost no precision.
+
+        Across a stretch wider than the box with no value at that distance on either side, the
+        integrand is the same for all parameters. Shortening it takes a constant off the objective.
+        """
+        knots = self.to_unit(curve.knots)
+        far = np.flatnonzero(np.abs(knots) > 3)
+        far = far[np.abs(knots[far]).argsort()]
+        gaps = np.diff(np.abs(knots[far]), prepend=3)
+        knots[far] = np.copysign(3 + np.minimum(gaps, 2).cumsum(), knots[far])
+        return Curve(knots, curve.cells)
+
+
+def anywhere(k: int) -> Floats:
+    """The limits of k locations, as a row of the lowest and a row of the highest."""
+    return np.array([[-1.0] * k, [1.0] * k])
+
+
+def cluster_limits(curve: Curve, k: int) -> Floats:
+    """If the data are k clusters, further apart than wide, hold a location near each median.
+
+    Clusters of equal weight are symmetric as a whole, and then the objective is as low with the
+    locations in the empty space between them.
+    """
+    below = curve.count(STRIPS)
+    is_full = np.diff(below) > STRIP_SHARE * curve.n
+    ends = np.flatnonzero(np.diff(is_full, prepend=False, append=False))
+    lengths = np.diff(ends)
+    if len(ends) != 2 * k or lengths[1::2].min() < lengths[0::2].max():
+        return anywhere(k)
+    before, sizes = below[ends[0::2]], np.diff(below[ends])[0::2]
+    # Any value outside the clusters may belong to any of them.
+    leeway = (CAP_SIGMAS * np.sqrt(sizes) + curve.n - sizes.sum()) / 2
+    if sizes.min() < CLUSTER_SIZE or (leeway >= sizes / 2).any():
+        return anywhere(k)
+    return curve.quantile((before + sizes / 2 + [-leeway, leeway]) / curve.n).clip(-1, 1)

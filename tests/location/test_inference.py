@@ -1,0 +1,84 @@
+"""The bootstrap, the choice of K, and the notes on identifiability."""
+
+import numpy as np
+import pytest
+
+from fastmix import InputError, datasets, fit_location
+from tests import naive_location as naive
+
+
+def has_note(fit, words):
+    return any(words in note for note in fit.notes)
+
+
+def test_old_faithful_errors_are_near_the_published_ones():
+    result = fit_location(datasets.faithful()).bootstrap(1000, rng=0)
+    published = {"location1": 0.76, "location2": 0.50, "weight1": 0.032, "variance": 7.9}
+    for name, error in published.items():
+        assert result[name].standard_error == pytest.approx(error, rel=0.15)
+    assert result.n_failed == 0 and result.notes == ()
+
+
+@pytest.mark.parametrize("polish", [False, True])
+def test_replicates_do_not_depend_on_threads(polish):
+    fit = fit_location(datasets.faithful(), polish=polish)
+    one, three = (fit.bootstrap(20, rng=1, threads=threads) for threads in (1, 3))
+    assert one.distribution.tolist() == three.distribution.tolist()
+    assert 0.3 < one.standard_error < 1.5
+
+
+def test_errors_match_the_spread_over_samples():
+    rng = np.random.default_rng(0)
+    fits = [fit_location(naive.mixture(rng, 20_000)) for _ in range(60)]
+    spread = np.std([[*fit.locations, fit.weights[0], fit.variance] for fit in fits], axis=0)
+    result = fits[0].bootstrap(200, rng=0)
+    names = ["location1", "location2", "weight1", "variance"]
+    assert [result[name].standard_error for name in names] == pytest.approx(spread, rel=0.3)
+    for name in names:
+        bias = result[name].distribution.mean() - result[name].estimate
+        assert abs(bias) < 0.3 * result[name].standard_error
+
+
+def test_the_bootstrap_of_a_tiny_sample():
+    result = fit_location([0, 1, 5]).bootstrap(50, rng=0)
+    assert np.isfinite(result["variance"].distribution).all()
+    assert has_note(result, "the other component is the heavier")
+    with pytest.raises(InputError, match="confidence_level"):
+        fit_location([0, 1, 5]).bootstrap(50, 95)
+
+
+def test_symmetric_data_are_called_symmetric():
+    rng = np.random.default_rng(0)
+    fits = [fit_location(rng.standard_t(3, 150)) for _ in range(40)]
+    assert sum(has_note(fit, "One symmetric component explains") for fit in fits) >= 35
+
+
+def test_the_choice_of_k():
+    fit = fit_location(datasets.faithful(), "auto")
+    assert fit.locations.tolist() == [54, 80]
+    assert fit.k_pvalues[1] == 1 / 200 and 0.65 < fit.k_pvalues[2] < 0.9
+    assert fit_location(datasets.faithful(), "auto", threads=3).k_pvalues == fit.k_pvalues
+    rng = np.random.default_rng(1)
+    assert fit_location(rng.laplace(size=50_000), "auto").k == 1
+    assert fit_location((3 * naive.mixture(rng, 200_000)).round(), "auto").k == 2
+    three = naive.mixture(rng, 2000, "normal", (-5, 0, 7), (0.2, 0.5, 0.3))
+    assert fit_location(three, "auto").k == 3
+
+
+@pytest.mark.parametrize(
+    ("k", "locations", "weights", "words"),
+    [
+        (2, (-1e3, 1e3), (0.5, 0.5), "close to 1/2"),
+        (3, (0, 5, 15), (0.2, 0.5, 0.3), "not known to be identifiable"),
+        (1, (-2, 2), (0.3, 0.7), "more asymmetry"),
+        (2, (-5, 0, 7), (0.2, 0.5, 0.3), "more asymmetry"),
+    ],
+)
+def test_notes(k, locations, weights, words):
+    x = naive.mixture(np.random.default_rng(0), 50_000, "normal", locations, weights)
+    assert has_note(fit_location(x, k), words)
+
+
+def test_a_sound_fit_has_no_notes():
+    x = naive.mixture(np.random.default_rng(0), 50_000, "normal", (-5, 0, 7), (0.2, 0.5, 0.3))
+    assert fit_location(x, 3).notes == ()
