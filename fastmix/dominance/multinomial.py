@@ -13,6 +13,7 @@ from ..kernels.jit import Floats, Ints
 from ..kernels.multinomial import region_ratios
 from ..resampling import Interval, percentile_interval
 from .cdf import fit_cdf
+from .cells import between_ties
 from .problem import Estimate, Problem, Refitter
 
 MAX_CELLS = 10_000
@@ -144,6 +145,8 @@ def _partition(problem: Problem, cells: int, literal: bool) -> _Partition:
         highs = control.high[control.below.searchsorted(from_bottom) - 1]
     edges = np.concatenate([np.nextafter(lows, -np.inf), highs])
     if control is None:
+        edges = between_ties(problem, np.concatenate([[-np.inf], edges, [np.inf]]))[1:-1]
+        lows, highs = np.nextafter(edges[: len(lows)], np.inf), edges[len(lows) :]
         masses = np.diff(np.concatenate([[0], 1 - null.upper(lows), null.lower(highs), [1]]))
     else:
         masses = control.count_cells(edges)

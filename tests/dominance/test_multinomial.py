@@ -92,6 +92,12 @@ def test_an_outlier_among_the_controls_changes_little(outlier):
     assert moved == pytest.approx(fit_multinomial(problem(y, x)).pi1, abs=0.002)
 
 
+@pytest.mark.parametrize("alternative", ["greater", "less", "two-sided"])
+def test_rounding_is_no_signal(alternative):
+    y = np.random.default_rng(7).normal(size=200_000).round(1)
+    assert fit_multinomial(problem(y, "normal", alternative)).pi1 < 0.025
+
+
 def test_one_value_beyond_tied_controls_is_no_discovery():
     y, x = np.random.default_rng(3).integers(3, size=(2, 2000))
     fit = fit_multinomial(problem(np.append(y, 3), x))
