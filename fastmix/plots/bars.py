@@ -58,6 +58,7 @@ def _lattice(tally: Tally, limits: Interval, bars: int) -> tuple[float, float]:
         return 0.0, low
     values = Tally.of(tally.points[shown], tally.counts[shown])
     step = rounding_step(values) if len(values.counts) > 1 else (high - low) / bars
+    step = step or float((values.points % 1 == 0).all())  # Counts with a lone top class, say.
     return step * (step > 1e-4 * (high - low)), float(values.points[values.counts.argmax()])
 
 

@@ -79,7 +79,15 @@ def label_axes(ax: "Axes", xlabel: str, ylabel: str) -> None:
 def finish(ax: "Axes", xlabel: str, ylabel: str, ncols: int = 2) -> None:
     """Label the axes, and put the legend in the room that `set_height` left."""
     label_axes(ax, xlabel, ylabel)
-    ax.legend(loc="upper center", ncols=ncols, edgecolor="none", fontsize="small", borderaxespad=0)
+    ax.legend(
+        loc="upper center",
+        ncols=ncols,
+        edgecolor="none",
+        fontsize="small",
+        borderaxespad=0,
+        handlelength=1.4,
+        columnspacing=1.2,
+    )
 
 
 def set_height(ax: "Axes", low: float, high: float) -> None:

@@ -1,7 +1,9 @@
 """The report of one dominance fit, in words for a reader who is not a statistician."""
 
+import math
 from collections.abc import Iterator
 from functools import partial
+from typing import TYPE_CHECKING
 
 from ..diagnostics import LEVELS, Discoveries
 from ..nulls.known import PValue
@@ -15,6 +17,9 @@ from .histogram import is_filtered, shown_as_pvalues, statistic_window
 from .page import Html, tag
 from .qq import CEILING, FDR
 
+if TYPE_CHECKING:
+    from ..dominance.goodness import GoodnessOfFit
+
 TITLES = {
     "histogram": "Does the null fit?",
     "qq": "Is there signal?",
@@ -24,9 +29,15 @@ TITLES = {
 MOST_PARAMETERS_DRAWN = 8
 
 
-def fit_page(fit: Fit, bootstrap: Bootstrap | None) -> Iterator[Html]:
+def fit_page(fit: Fit, bootstrap: Bootstrap | None, test: "GoodnessOfFit | None") -> Iterator[Html]:
     yield page.cards(*_headlines(fit, bootstrap))
-    yield page.notes_box(all_notes(fit.notes, bootstrap))
+    notes = all_notes(fit.notes, bootstrap)
+    if test is not None and test.pvalue <= 0.05:
+        notes.append(
+            f"The data contradict the tilt model (p = {test.pvalue:.3g}), so its share may be "
+            "wrong. Compare the method 'cdf'."
+        )
+    yield page.notes_box(notes)
     if fit.refusal is None:
         yield tag("h2", "Discoveries")
         yield _discoveries(fit)
@@ -38,7 +49,7 @@ def fit_page(fit: Fit, bootstrap: Bootstrap | None) -> Iterator[Html]:
     yield fit_figures(fit, bootstrap)
     yield from bootstrap_section(bootstrap)
     yield tag("h2", "Summary")
-    yield page.table((), _facts(fit), "facts")
+    yield page.table((), _facts(fit, test), "facts")
 
 
 def all_notes(notes: tuple[str, ...], bootstrap: Bootstrap | None) -> list[str]:
@@ -123,8 +134,9 @@ def _advice(fit: Fit) -> dict[str, str]:
         "the band mean conservative tests.",
         "ratio": "The curve compares the least significant rows with the number that the null "
         "alone would give. A flat stretch at the dashed line means that the null share is well "
-        "determined. If the curve slopes up all the way, there may be more non-null rows than "
-        "estimated; if it slopes down, the null does not fit.",
+        "determined. A line well below the curve rests on the method's assumptions, not on the "
+        "data. A curve that rises all the way may hide more non-null rows; one that falls "
+        "means that the null does not fit.",
         "lfdr": "The local FDR should fall from near 1 towards 0 as rows get more extreme. Rows at "
         "the threshold are less sure than the FDR suggests, as that is an average over all the "
         "rows beyond it.",
@@ -168,7 +180,7 @@ def bootstrap_section(bootstrap: Bootstrap | None) -> Iterator[Html]:
     yield page.aside(
         f"The data were resampled and refitted {bootstrap.n_resamples:,} times. One narrow peak "
         "means a stable estimate; several peaks or a long tail mean that other data could give "
-        "quite another. An interval that corrects for bias need not be centred on the peak."
+        "quite another. An interval that allows for bias can reach beyond the replicates."
     )
     yield page.figures(
         *(
@@ -180,7 +192,7 @@ def bootstrap_section(bootstrap: Bootstrap | None) -> Iterator[Html]:
     )
 
 
-def _facts(fit: Fit) -> Iterator[tuple[str, str, str]]:
+def _facts(fit: Fit, test: "GoodnessOfFit | None") -> Iterator[tuple[str, str, str]]:
     yield "Rows counted", f"{fit.n:,}", ""
     if fit.n_missing:
         yield "Rows with a missing value", f"{fit.n_missing:,}", "Not counted."
@@ -203,7 +215,11 @@ def _facts(fit: Fit) -> Iterator[tuple[str, str, str]]:
     yield "Null share, pi0", f"{fit.pi0:.4g}", ""
     for name, value in fit.estimate.parameters.items():
         if name != "pi1":
-            yield name, f"{value:.4g}", "A coefficient of the log ratio of non-null to null."
+            text = "undefined" if math.isnan(value) else f"{value:.4g}"
+            yield name, text, "A coefficient of the log ratio of non-null to null."
+    if test is not None:
+        result = f"KS = {test.statistic:.4g}, p = {test.pvalue:.3g}"
+        yield "Goodness of fit", result, "A small p speaks against the tilt model."
     if fit.inflation is not None:
         meaning = "Near 1 if the null fits and signal is rare; higher with much signal or bias."
         yield "Inflation factor", f"{fit.inflation:.3f}", meaning

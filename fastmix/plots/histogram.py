@@ -55,7 +55,7 @@ def draw_histogram(fit: "Fit", ax: "Axes") -> None:
     null = fit.pi0 * fit.problem.test.n * _null_shares(problem, bars.edges, largest)
     non_null = bars.counts * _cell_means(tally, posterior, bars.edges)
     bars.draw(ax, f"All rows (n = {fit.n:,})", (null + non_null * (null > non_null)).max())
-    label = f"Non-null ({percent(fit.pi1)})"
+    label = "Non-null" if fit.fixed_pi0 else f"Non-null ({percent(fit.pi1)})"
     ax.stairs(non_null, bars.edges, fill=True, color=ORANGE, alpha=0.7, linewidth=0, label=label)
     smooth = not (problem.null.discrete or as_pvalues or is_filtered(fit))
     bars.draw_expected(ax, null, smooth, color=BLUE, zorder=3, label="Null")

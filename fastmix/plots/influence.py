@@ -1,5 +1,6 @@
 """The alpha-influence curves of a study."""
 
+import textwrap
 from functools import partial
 from os import PathLike, fspath
 from pathlib import PurePath
@@ -95,10 +96,14 @@ def _draw(
         _draw_panel(ax, {name: table[name][own] for name in table.columns}, methods)
         controls = f"m = {m:,}" if m else "known null"
         title = f"{model}, pi1 = {pi1:g}, {controls}, n = {n:,}"
-        ax.set_title(title, size="medium", parse_math=False)
+        ax.set_title(textwrap.fill(title, 42), size="medium", parse_math=False)
     figure.suptitle(table.title, size="medium", parse_math=False)
     curves, per_row = axes[0].lines[: len(methods)], 2 * max(columns, 2)
-    figure.legend(curves, methods, loc="outside lower center", ncols=per_row, frameon=False)
+    legend = figure.legend(
+        curves, methods, loc="outside lower center", ncols=per_row, frameon=False
+    )
+    for text in legend.get_texts():
+        text.set_parse_math(False)
     return np.array(axes)
 
 
@@ -115,4 +120,4 @@ def _draw_panel(ax: "Axes", columns: dict[str, NDArray[Any]], methods: list[str]
     sizes = np.abs(columns["outlier"])
     if sizes.max() > 20 * (typical := np.quantile(sizes, 0.25)) > 0:
         ax.set_xscale("symlog", linthresh=10 ** np.ceil(np.log10(typical)))
-    label_axes(ax, "Outlier", "Change in pi1, times sample size")
+    label_axes(ax, "Outlier", "Influence on pi1")

@@ -29,11 +29,13 @@ def draw_lfdr(fit: "Fit", ax: "Axes", bootstrap: Bootstrap | None = None) -> Non
     position, lfdr = position[order], lfdr[order]
     marker = "." if len(position) <= 30 else ""
     ax.plot(position, lfdr, color=BLUE, marker=marker, label="Local FDR", zorder=3)
-    if bootstrap is not None:
-        _draw_band(fit, ax, bootstrap)
+    if bootstrap is not None and len(position):
+        _draw_band(fit, ax, bootstrap, position, lfdr)
 
     as_pvalues, rows = shown_as_pvalues(fit.problem), _position(fit, fit.tally.points)
-    low, high = (rows.min(), rows.min() + 2) if as_pvalues else statistic_window(fit)
+    low, high = (
+        span((rows.min(), min(rows.min() + 5, rows.max()))) if as_pvalues else statistic_window(fit)
+    )
     limits = span((low, high), _changing(position, lfdr), _draw_thresholds(fit, ax))
     if not as_pvalues and limits[1] - limits[0] > 4 * (high - low):
         ax.set_xscale("symlog", linthresh=10 ** np.ceil(np.log10((high - low) / 4)))
@@ -88,9 +90,18 @@ def _draw_thresholds(fit: "Fit", ax: "Axes") -> Interval:
     return cuts.min(), cuts.max()
 
 
-def _draw_band(fit: "Fit", ax: "Axes", bootstrap: Bootstrap) -> None:
+def _draw_band(
+    fit: "Fit", ax: "Axes", bootstrap: Bootstrap, position: Floats, lfdr: Floats
+) -> None:
     if (band := bootstrap.posterior_band) is None:
         raise InputError("this bootstrap has no posterior band; pass the one from fit.bootstrap()")
+    at = _position(fit, band.x)
+    order = at.argsort()
+    x = np.union1d(position, at[(position[0] <= at) & (at <= position[-1])])
+    # The band is known at a few dozen points. Between them it moves in step with the curve, as
+    # straight lines would cut across a steep fall.
+    travelled = np.abs(np.diff(lfdr, prepend=0)).cumsum() + np.linspace(0, SETTLED, len(lfdr))
+    wanted, known = (np.interp(points, position, travelled) for points in (x, at[order]))
+    low, high = (np.interp(wanted, known, 1 - limit[order]) for limit in (band.high, band.low))
     label = f"{100 * bootstrap.confidence_level:g}% bootstrap band"
-    x = _position(fit, band.x)
-    ax.fill_between(x, 1 - band.high, 1 - band.low, color=BLUE, alpha=0.2, linewidth=0, label=label)
+    ax.fill_between(x, low, high, color=BLUE, alpha=0.2, linewidth=0, label=label)

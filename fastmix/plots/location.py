@@ -57,8 +57,10 @@ def plot_location(fit: "LocationFit", ax: "Axes | None" = None, kind: str = "his
 
 def _draw_components(fit: "LocationFit", ax: "Axes") -> None:
     locations = fit.locations
-    around = locations[0] - 2 * fit.scale, locations[-1] + 2 * fit.scale
-    bars = Bars.of(fit.tally, span(window(fit.tally), around))
+    first, last, reach = locations[0], locations[-1], 2 * REACH * fit.scale
+    low, high = np.clip(window(fit.tally), first - reach, last + reach)
+    margin = max(2 * fit.scale, (last - first) / 12)
+    bars = Bars.of(fit.tally, span((low, high), (first - margin, last + margin)))
     # A curve's height is the count that it expects in a bar centred there.
     x = np.linspace(bars.edges[0], bars.edges[-1], POINTS)
     half = (bars.edges[1] - bars.edges[0]) / 2

@@ -19,7 +19,7 @@ STEADY_FROM = 0.1  # Below this alpha the ratio is mostly noise, and does not se
 def draw_ratio(fit: "Fit", ax: "Axes") -> None:
     problem = fit.problem
     alpha, ratio = ratio_curve(problem)
-    share = (alpha * ratio).clip(0, 1)
+    share = (alpha * ratio).clip(1 / problem.test.n, 1)  # An empty stretch is not certain.
     variance = share * (1 - share) / problem.test.n
     if problem.control is not None:
         variance += ratio**2 * alpha * (1 - alpha).clip(0) / problem.control.n
@@ -34,8 +34,9 @@ def draw_ratio(fit: "Fit", ax: "Axes") -> None:
     label = f"Null share, {fit.pi0:.4f}" + (" (fixed)" if fit.fixed_pi0 else "")
     ax.axhline(fit.pi0, color=ORANGE, linestyle="--", linewidth=1, label=label)
     heights = [fit.pi0, 1, *ratio[alpha >= STEADY_FROM]]
-    if (chosen := getattr(fit.estimate, "alpha_star", None)) is not None:
-        heights.append(np.interp(chosen, alpha, ratio))
+    chosen = getattr(fit.estimate, "alpha_star", None)
+    if chosen is not None and fit.fixed_pi0 is None:
+        heights.append(1 - getattr(fit.estimate, "raw_pi1", fit.pi1))
         ax.plot(chosen, heights[-1], "o", color=ORANGE, clip_on=False, label="Chosen point")
     if is_filtered(fit):
         largest = fit.ranking.pvalues[-1]

@@ -10,6 +10,7 @@ from .canvas import require_matplotlib
 from .page import document
 
 if TYPE_CHECKING:
+    from ..dominance.goodness import GoodnessOfFit
     from ..groups import GroupFits
     from ..location.result import LocationFit
     from ..result import Fit
@@ -21,6 +22,7 @@ def write_report(
     bootstrap: Bootstrap | Mapping[Hashable, Bootstrap] | None = None,
     *,
     title: str | None = None,
+    goodness_of_fit: "GoodnessOfFit | None" = None,
 ) -> None:
     """Write one self-contained HTML page: the results, the notes, and plots to judge them by.
 
@@ -30,6 +32,7 @@ def write_report(
     path : the page appears there whole or not at all.
     bootstrap : the fit's bootstrap; with `by`, a mapping from group to bootstrap.
     title : what was analysed, such as the input's name.
+    goodness_of_fit : the result of that test, for a single tilt fit.
 
     Examples
     --------
@@ -58,7 +61,7 @@ def write_report(
     elif isinstance(fit, GroupFits) or isinstance(bootstrap, Mapping):
         raise InputError("give one bootstrap for one fit, and a mapping of them for fits by group")
     elif isinstance(fit, Fit):
-        heading, body = "Non-null share and discoveries", fit_page(fit, bootstrap)
+        heading, body = "Non-null share and discoveries", fit_page(fit, bootstrap, goodness_of_fit)
     elif isinstance(fit, LocationFit):
         heading, body = "Location mixture", location_page(fit, bootstrap)
     else:
