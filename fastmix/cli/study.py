@@ -10,7 +10,7 @@ HELP = "simulate the estimators' accuracy, the KS tests' power, or the influence
 STUDIES = ("estimation", "ks", "influence", "location")
 # Flags that are keywords of a study. Each study has its own defaults.
 KEYWORDS = (
-    *("models", "pi1", "sizes", "methods", "literal", "repetitions"),
+    *("models", "pi1", "sizes", "methods", "literal", "repetitions", "locations", "weights"),
     *("interval", "confidence_level", "n_resamples", "outliers", "contaminate"),
 )
 
@@ -33,7 +33,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--literal", action="store_const", const=True, help="the methods as published")
     add("--repetitions", type=options.whole_number, metavar="N", help="samples in each setting")
 
-    add = parser.add_argument_group("estimation and ks").add_argument
+    add = parser.add_argument_group("intervals and tests").add_argument
     add("--interval", help="whose coverage to measure: wald (default), profile or bootstrap")
     add("--confidence-level", type=float, metavar="LEVEL", help="(default: 0.95)")
     add("--n-resamples", type=options.whole_number, metavar="N", help="in each bootstrap or test")
@@ -42,6 +42,14 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--outliers", nargs="+", type=float, metavar="X", help="(default: -30 to 20)")
     add("--contaminate", metavar="SAMPLE", help="test (default) or control")
     add("--plot", metavar="FILE", help="draw the curves to a PNG, SVG or PDF file")
+
+    add = parser.add_argument_group(
+        "location",
+        "--models names shapes such as normal, laplace or t5; --methods are symmetric, polished "
+        "and normal",
+    ).add_argument
+    add("--locations", nargs="+", type=float, metavar="X", help="of the true components")
+    add("--weights", nargs="+", type=float, metavar="W", help="of the true components")
     options.add_run_arguments(parser)
 
 

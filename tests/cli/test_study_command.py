@@ -32,11 +32,17 @@ def test_ks(command):
     assert [row["method"] for row in rows] == ["mle", "mhde"] * 3
 
 
+def test_location(command):
+    line = "study location --models laplace --locations 0 9 --weights 0.3 0.7 --sizes 300"
+    assert "laplace" in command(f"{line} --repetitions 3")
+
+
 @pytest.mark.parametrize(
     ("line", "message"),
     [
         ("study --outliers 3", "estimation study has no --outliers"),
         ("study ks --plot curves.png", "ks study has no --plot"),
+        ("study location --sizes 20:30", "size"),
         ("study --models M9", "one of M1"),
         ("study --sizes many", "--sizes"),
         ("study -o missing/table.csv", "missing"),
