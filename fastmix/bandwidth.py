@@ -36,7 +36,7 @@ def _bracket(low: float, high: float, values: Floats) -> tuple[int, Floats]:
 
 def silverman(values: Floats, lower_quartile: float, workers: Workers) -> float:
     iqr, n = quantile(values, 0.75, workers) - lower_quartile, float(len(values))
-    unit = iqr or float(np.ptp(values))  # So that the squares do not underflow.
+    unit = iqr or float(np.abs(values - lower_quartile).max())  # So that no square underflows.
     sums = partial(kernels.deviation_sums, centre=lower_quartile, unit=unit)
     total, squares = map(sum, zip(*workers.map(sums, chunks(values)), strict=True))
     sd = unit * math.sqrt((squares - total * total / n) / (n - 1)) if unit else 0.0
