@@ -11,13 +11,17 @@ import math
 
 from .jit import Floats, Ints, kernel
 
-PI0, CAUTIOUS_PI0, ALPHA_STAR, RAW_PI0, ERROR, LEAST_PI0, PRICE, SUMMARY = range(8)
-WEAK, RAW, HISTOGRAM = 0, -2, -1  # Candidate curves; the other smooth ones lie between.
+# The rows of a summary; `infimum` explains them.
+PI0, CAUTIOUS_PI0, ALPHA_STAR, RAW_PI0, ERROR = range(5)
+LEAST_PI0, MOST_PI0, PRICE, DOUBT, CHOSEN, LAST, SUMMARY = range(5, 12)
+WEAK, STEPS, RAW = 0, -2, -1  # Candidate curves; the other smooth ones lie between.
 
 PARAMETER = 4.0  # The deviance that a step or a component must earn.
-TEMPERATURE = 3.0  # A curve that scores this much worse weighs 1 / e as much.
-GUARD = 2.0  # Standard errors by which smoothing may lower the raw ratio.
+TEMPERATURE = 4.0  # A curve that scores this much worse weighs 1 / e as much.
+GUARD = 1.5  # Standard errors by which smoothing may move the raw ratio.
 CAUTION = 2.0  # Standard errors added to the pi0 of q-values.
+MOST_DOUBT = 0.2  # The f / h below which a cluster of statistics needs more than its own density.
+LARGEST_BLOCK = 200.0  # The largest cluster that is put down to correlation in full.
 STIFFNESS = 300.0  # The precision of a change in the asymmetry from one level to the next,
 SYMMETRY = 0.03  # and of the asymmetry itself at each level.
 
@@ -63,13 +67,29 @@ def infimum(
         error = math.sqrt(ratio * (1 - ratio * alpha + noise[row] * ratio * (1 - alpha)) / within)
         summary[RAW_PI0, row], summary[ALPHA_STAR, row] = ratio, alpha
         summary[CAUTIOUS_PI0, row] = min(ratio + 1 / within + CAUTION * error, 1.0)
-        guarded = ratio - GUARD * math.sqrt(variance / within)
-        summary[LEAST_PI0, row] = max(guarded, 0.5 / n[row])  # Above 0, to keep rows in order.
+        leeway = GUARD * math.sqrt(variance / within)
+        # A pi0 of 0 would give every row the same local FDR.
+        summary[LEAST_PI0, row] = max(ratio - leeway, 0.5 / max(n[row], 1.0))
+        summary[MOST_PI0, row] = min(ratio + leeway, 1.0)
         summary[ERROR, row] = math.sqrt(variance / n[row])  # That of r(1/2).
         # A component that resembles the null must earn about a standard error; less if the
         # sample is small or the signal plainly dense.
         summary[PRICE, row] = 0.4 * strictness * min(guess, 1.0) * math.sqrt(n[row] / variance)
 
+        # A block of correlated nulls looks like a cluster of signals, but Simes' test of the
+        # global null allows for that. Until it rejects, f / h is held above `doubt`, unless
+        # the cluster is too large for a block or few controls limit the p-values.
+        seen, null, simes, cluster = 0.0, 0.0, 1.0, 0.0
+        for j in range(levels - 1, -1, -1):
+            seen, null = seen + found[row, j], null + expected[row, j]
+            if null < simes * seen:
+                simes = null / seen
+            if null < MOST_DOUBT * seen:
+                cluster = seen
+        plausible = min(max(2 - cluster / min(n[row] / 20, LARGEST_BLOCK), 0.0), 1.0)
+        summary[DOUBT, row] = min(8 * simes, MOST_DOUBT) * plausible / (1 + 5 * noise[row])
+
+        summary[CHOSEN, row], summary[LAST, row] = chosen, last
         found[row, last] = max(found[row, last] - 1, 0.0)
         for j in range(levels):
             seen = null = 1e-300
@@ -77,9 +97,9 @@ def infimum(
                 if 0 <= k < levels:
                     nearness = 3 - abs(k - j)
                     seen, null = seen + nearness * found[row, k], null + nearness * expected[row, k]
-            pilot = max(seen / null, guess) + 0.2 / (expected[row, j] + 1e-30)
+            pilot = max(seen / null, guess) + 0.2 / max(expected[row, j], noise[row])
             precision[row, j] = expected[row, j] / (pilot * (1 + noise[row] * pilot))
-            histogram[row, j] = found[row, j] / (expected[row, j] + 1e-30)
+            histogram[row, j] = found[row, j] / expected[row, j]
             raw[row, j] = ratio if j <= chosen else histogram[row, j]
 
 
@@ -105,18 +125,18 @@ def isotonic(curves: Floats, weights: Floats, centre: int, steps: Floats, work: 
             if i < work[2, blocks - 1]:
                 blocks -= 1
             j = centre + i if upwards else centre - 1 - i
-            curves[row, j] = work[0, blocks - 1] / (work[1, blocks - 1] + 1e-300)
+            curves[row, j] = work[0, blocks - 1] / work[1, blocks - 1]
 
 
 @kernel
 def average(
     found: Floats,
     expected: Floats,
+    n: Floats,
     noise: Floats,
     curves: Floats,
     floors: Floats,
     scores: Floats,
-    monotone: bool,
     out: Floats,
     summary: Floats,
 ) -> None:
@@ -124,12 +144,12 @@ def average(
 
     The likelihood is Poisson for a known null, and binomial against the controls in each level.
     `scores` come as numbers of parameters, and leave as penalised deviances. The weak curve is
-    only scored. The histogram takes part only if not `monotone`, and never in pi0.
+    only scored.
     """
     rows, candidates, levels = curves.shape
     for row in range(rows):
         score, pi0 = math.inf, 0.0
-        for i in range(candidates - monotone):
+        for i in range(candidates):
             # The price of its components shrank the curve, so it is scaled to the data again.
             seen = fitted = 1e-300
             for j in range(levels):
@@ -157,9 +177,10 @@ def average(
             score = min(score, rival) + TEMPERATURE * math.log(max(share, 1 - share))
             for j in range(levels):
                 out[row, j] = (1 - share) * out[row, j] + share * scale * curves[row, i, j]
-            if i < candidates + HISTOGRAM:
-                pi0 += share * (floors[row, i] - pi0)
-        summary[PI0, row] = min(max(pi0, summary[LEAST_PI0, row]), 1.0)
+            pi0 += share * (floors[row, i] - pi0)
+        # The statistic that was left out is null with its own local FDR.
+        pi0 += min(pi0 / (out[row, int(summary[LAST, row])] + 1e-300), 1.0) / n[row]
+        summary[PI0, row] = max(min(pi0, summary[MOST_PI0, row]), summary[LEAST_PI0, row])
         summary[CAUTIOUS_PI0, row] = max(summary[CAUTIOUS_PI0, row], summary[PI0, row])
 
 
@@ -169,7 +190,7 @@ def unfold(
     nulls: Floats,
     level: Ints,
     centre: int,
-    pi0: Floats,
+    summary: Floats,
     curves: Floats,
     work: Floats,
     out: Floats,
@@ -183,12 +204,13 @@ def unfold(
     (rows, cells), levels = tests.shape, curves.shape[1]
     pivot, lean, excess = 0, 1, 2
     for row in range(rows):
+        pi0, most = summary[PI0, row], 1 / summary[DOUBT, row]
         for j in range(levels):
             work[pivot, j], work[lean, j] = SYMMETRY, 0.0
-            work[excess, j] = max(curves[row, j] - pi0[row], 0.0)
+            work[excess, j] = max(curves[row, j] - pi0, 0.0)
         for c in range(cells if 0 < centre < cells else 0):
             j = level[c]
-            ratio = pi0[row] + work[excess, j]
+            ratio = pi0 + work[excess, j]
             posterior = work[excess, j] / ratio * (1 if c >= centre else -1)
             work[pivot, j] += posterior * posterior * nulls[row, c] * ratio
             work[lean, j] += posterior * (tests[row, c] - nulls[row, c] * ratio)
@@ -202,4 +224,4 @@ def unfold(
             work[lean, j], stiffness = min(max(d, -1.0), 1.0), STIFFNESS
         for c in range(cells):
             d = work[lean, level[c]] * (1 if c >= centre else -1)
-            out[row, c] = pi0[row] + (1 + d) * work[excess, level[c]]
+            out[row, c] = min(pi0 + (1 + d) * work[excess, level[c]], most)

@@ -14,7 +14,7 @@ from scipy import special
 
 from ..errors import InputError
 from ..kernels import cdf as kernels
-from ..kernels.cdf import HISTOGRAM, LEAST_PI0, PI0, PRICE, RAW, WEAK
+from ..kernels.cdf import CHOSEN, LAST, LEAST_PI0, PI0, PRICE, RAW, STEPS, WEAK
 from ..kernels.jit import Floats
 from ..kernels.nonnegative import least_squares
 from ..resampling import Interval, percentile_interval
@@ -57,14 +57,16 @@ def _fit(cells: Cells, monotone: bool, tests: Floats, controls: Floats | None = 
     work = np.empty((2 * LARGEST_FAMILY + 5, max(len(cells.mass), LARGEST_FAMILY)))
 
     kernels.infimum(found, expected, n, noise, histogram, precision, raw, summary)
+    # A free level costs half a parameter, as it was not searched for.
+    curves[:, RAW], scores[:, RAW] = raw, np.maximum(summary[LAST] - summary[CHOSEN], 1) / 2
     kernels.isotonic(raw, expected, 0, steps, work)
-    curves[:, RAW], floors[:, RAW], scores[:, RAW] = raw, raw[:, 0], steps
-    curves[:, HISTOGRAM], scores[:, HISTOGRAM] = histogram, levels
+    curves[:, STEPS], scores[:, STEPS] = raw, steps
+    floors[:, STEPS:] = curves[:, STEPS:, 0]
     least_squares(
         *cells.shapes, histogram, precision, summary[PRICE], active, work, curves, floors, scores
     )
-    kernels.average(found, expected, noise, curves, floors, scores, monotone, curve, summary)
-    kernels.unfold(tests, nulls, cells.level, cells.centre, summary[PI0], curve, work, ratios)
+    kernels.average(found, expected, n, noise, curves, floors, scores, curve, summary)
+    kernels.unfold(tests, nulls, cells.level, cells.centre, summary, curve, work, ratios)
     if monotone:
         kernels.isotonic(ratios, nulls, cells.centre, steps, work)
     return _Fits(summary, floors, scores, 1 / (ratios + LONE / cells.pvalue / n[:, None]))
@@ -74,7 +76,7 @@ def _refit(cells: Cells, monotone: bool, to_points: Floats, *counts: Floats) -> 
     """pi1, the most that it could be if weak effects were hiding, and the posterior."""
     tests, *controls = (np.ascontiguousarray(sample, np.float64) for sample in counts)
     summary, floors, scores, null_ratios = _fit(cells, monotone, tests, *controls)
-    rejected = scores[:, WEAK] > scores[:, :HISTOGRAM].min(axis=1) + IMPLAUSIBLE
+    rejected = scores[:, WEAK] > scores[:, :RAW].min(axis=1) + IMPLAUSIBLE
     least_pi0 = floors[:, WEAK].clip(rejected * summary[LEAST_PI0], summary[PI0])
     # Not a matrix product: BLAS would start threads of its own beside the workers.
     lfdr = np.einsum("rc,cp->rp", summary[PI0][:, None] * null_ratios, to_points).clip(max=1)

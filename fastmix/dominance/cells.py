@@ -1,6 +1,7 @@
 """Cells of the statistic's axis, ranked by their p-value: one scale for every null."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
 import numpy as np
@@ -8,6 +9,7 @@ from scipy import special
 
 from ..kernels.jit import Floats, Ints
 from ..nulls import Alternative, Control, Null
+from ..nulls.known import PValue
 from .problem import Problem
 from .shapes import Shapes, shapes
 
@@ -31,6 +33,7 @@ class Cells:
     mass: Floats
     centre: int
     pseudo_counts: Floats  # A control at each tested end, as in their p-values.
+    zero: float = 0.0  # What a p-value stands for that was rounded to 0.
 
     @classmethod
     def of(cls, problem: Problem) -> "Cells":
@@ -38,7 +41,13 @@ class Cells:
         edges = between_ties(problem, cells.edges)
         if edges is cells.edges:
             return cells
-        return _cells(problem.null, problem.alternative, np.unique(edges))
+        cells, values = (
+            _cells(problem.null, problem.alternative, np.unique(edges)),
+            problem.test.low,
+        )
+        if isinstance(problem.null, PValue) and values[0] == 0 and len(values) > 1:
+            return replace(cells, zero=values[1] / 4)
+        return cells
 
     @cached_property
     def _tails(self) -> Floats:
@@ -101,11 +110,21 @@ class Cells:
     def interpolate(self, null_ratio: Floats, x: Floats) -> Floats:
         """Carry f / h from the cells to the values `x`."""
         knots, cell, factor = self.knots
-        at = self.null.z(x) if self.null.discrete else x
-        # Beyond the last knot on a tested side, p has underflowed.
-        left = 0.0 if self.centre > 0 else None
-        right = 0.0 if self.centre < len(self.mass) else None
-        return np.interp(at, knots, null_ratio[cell] * factor, left, right)
+        values = null_ratio[cell] * factor
+        if self.null.discrete:
+            return np.interp(self.null.z(x), knots, values)
+        x = np.maximum(x, self.zero) if self.zero else x
+        out = np.interp(x, knots, values)
+        # The knots end early if the null's quantiles give out before its p-values do.
+        if self.centre > 0 and (far := x < knots[0]).any():
+            out[far] *= _relative(self.null.lower, x[far], knots[:1])
+        if self.centre < len(self.mass) and (far := x > knots[-1]).any():
+            out[far] *= _relative(self.null.upper, x[far], knots[-1:])
+        return out
+
+
+def _relative(tail: Callable[[Floats], Floats], x: Floats, knot: Floats) -> Floats:
+    return tail(x) / np.maximum(tail(knot), 5e-324)
 
 
 @lru_cache(maxsize=16)
@@ -121,8 +140,8 @@ def _standard_cells(null: Null, alternative: Alternative) -> Cells:
 
 
 def _cells(null: Null, alternative: Alternative, edges: Floats) -> Cells:
-    pseudo_counts = np.zeros(len(edges) + 1)
-    pseudo_counts[0], pseudo_counts[-1] = alternative != "greater", alternative != "less"
+    pseudo_counts = np.full(len(edges) + 1, 1e-9)  # No cell is left with nothing to divide by.
+    pseudo_counts[[0, -1]] += [alternative != "greater", alternative != "less"]
     if isinstance(null, Control):
         mass = null.tally.count_cells(edges) + pseudo_counts
     else:
