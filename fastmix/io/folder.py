@@ -6,6 +6,7 @@ leaves a receipt, so a task that is killed or run twice does no harm. Only the c
 
 import hashlib
 import json
+import os
 import re
 from contextlib import suppress
 from functools import partial
@@ -35,8 +36,10 @@ def folder_columns(source: Source) -> set[str]:
 def check_folder(output: Location) -> None:
     """Refuse to replace anything but an empty folder, or one with only our own files in it."""
     check_parent(output)
-    if output.store and "/" not in output.path:
-        raise InputError(f"cannot write {output.name}: name a folder inside the bucket")
+    if "/" not in output.path if output.store else os.path.ismount(output.resolved().path):
+        raise InputError(
+            f"cannot replace {output.name}, a whole disk or bucket; name a folder in it"
+        )
     if output.kind() not in (FileType.Directory, FileType.NotFound):
         raise InputError(f"cannot write the folder {output.name}: a file has that name")
     entries = output.listing(recursive=True)
@@ -90,10 +93,9 @@ def write_folder(
 def _fingerprint(source: Source, extension: str, writer: RowWriter, identity: str) -> str:
     if not source.files:  # Nothing tells whether a data frame is the same as last time.
         return unique_name()
-    files = [(file.location.path, file.size, file.version) for file in source.files]
-    cuts = [(part.stem, part.start, part.size) for part in source.parts]
+    paths = [file.location.path for file in source.files]
     columns = [(field.name, field.type) for field in writer.passed], writer.added
-    run = repr((files, cuts, columns, extension, identity))
+    run = repr((paths, source.parts, columns, extension, identity))
     return hashlib.sha256(run.encode()).hexdigest()[:24]
 
 

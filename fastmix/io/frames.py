@@ -1,7 +1,8 @@
 """Data frames in memory as a source."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field
 from typing import Any
 
 import pyarrow as pa
@@ -12,6 +13,7 @@ from .batch import Part, batch_rows
 from .parquet_reader import PART_ROWS
 
 FRAME = "the data frame"
+_UNCONVERTIBLE = (pa.ArrowException, OverflowError, TypeError)
 
 
 def _library(data: Any) -> str | None:
@@ -42,43 +44,43 @@ class _Slice:
 
 @dataclass(frozen=True, kw_only=True)
 class FramePart(Part):
-    rows: _Slice
+    rows: Any = field(repr=False)  # A `_Slice`, or a slice of a polars frame.
 
     def _read(self, columns: list[str] | None) -> Iterator[pa.RecordBatch]:
-        table = self.rows.table if columns is None else self.rows.table.select(columns)
+        if isinstance(self.rows, _Slice):
+            table = self.rows.table if columns is None else self.rows.table.select(columns)
+        else:  # Converting text costs more than the fit, so only what is asked for is converted.
+            table = (self.rows if columns is None else self.rows[:, columns]).to_arrow()
         for batch in table.to_batches(batch_rows(len(table), table.nbytes)):
             report(len(batch))
             yield batch
 
 
 def split_frame(frame: Any) -> tuple[pa.Schema, list[Part]]:
-    table = _to_arrow(frame)
-    parts: list[Part] = []
-    for index, start in enumerate(range(0, len(table), PART_ROWS)):
-        rows = table.slice(start, PART_ROWS)
-        stem = f"part-{index:05}"
-        parts.append(
-            FramePart(path=FRAME, size=len(rows), start=start, stem=stem, rows=_Slice(rows))
-        )
-    return table.schema, parts
-
-
-def _to_arrow(frame: Any) -> pa.Table:
     library = _library(frame)
-    if library is None:
-        return pa.table(frame)
-    if library == "polars":
-        return frame.to_arrow()
+    if library != "polars":
+        frame = _from_pandas(frame) if library == "pandas" else pa.table(frame)
+    parts: list[Part] = []
+    for index, start in enumerate(range(0, len(frame), PART_ROWS)):
+        rows = frame.slice(start, PART_ROWS)
+        held, stem = rows if library == "polars" else _Slice(rows), f"part-{index:05}"
+        parts.append(FramePart(path=FRAME, size=len(rows), start=start, stem=stem, rows=held))
+    return (frame.head(0).to_arrow() if library == "polars" else frame).schema, parts
+
+
+def _from_pandas(frame: Any) -> pa.Table:
     frame = frame.rename(columns=str)
     if frame.columns.has_duplicates:
         name = frame.columns[frame.columns.duplicated()][0]
         raise InputError(f"{FRAME} has two columns named {name!r}")
-    for name in frame.columns[frame.dtypes == "object"]:
+    with suppress(*_UNCONVERTIBLE):
+        return pa.Table.from_pandas(frame, nthreads=1)
+    for name in frame.columns:
         try:
             pa.array(frame[name], from_pandas=True)
-        except (pa.ArrowException, OverflowError):  # Mixed, like the chromosomes 1, 2 and "X".
-            frame[name] = frame[name].astype("string")
+        except _UNCONVERTIBLE:  # Mixed, like the chromosomes 1, 2 and "X".
+            frame[name] = frame[name].astype(object).astype("string")
     try:
         return pa.Table.from_pandas(frame, nthreads=1)
-    except (pa.ArrowException, TypeError) as error:
+    except _UNCONVERTIBLE as error:
         raise InputError(f"cannot read {FRAME}: {error.args[-1]}") from error

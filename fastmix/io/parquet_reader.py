@@ -1,5 +1,6 @@
 """Stream Parquet files."""
 
+import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -58,7 +59,11 @@ class ParquetPart(Part):
 def split_parquet(file: InputFile, stream: pa.NativeFile) -> tuple[pa.Schema, list[Part]]:
     """Cut a file into runs of row groups. The cuts depend on nothing but the file."""
     parquet = pq.ParquetFile(stream)
-    metadata = parquet.metadata
+    metadata, schema = parquet.metadata, parquet.schema_arrow
+    try:
+        json.loads((schema.metadata or {}).get(b"pandas", b"{}"))
+    except ValueError:
+        raise InputError(f"{file.name} is corrupt: its pandas metadata cannot be read") from None
     enough = max(PART_ROWS, metadata.num_rows // MAX_PARTS)
     part = partial(ParquetPart, path=file.name, file=file, width=metadata.num_columns)
     parts: list[Part] = []
@@ -68,4 +73,4 @@ def split_parquet(file: InputFile, stream: pa.NativeFile) -> tuple[pa.Schema, li
         if rows >= enough or (rows and index == metadata.num_row_groups - 1):
             parts.append(part(size=rows, start=start, row_groups=range(first, index + 1)))
             first, start, rows = index + 1, start + rows, 0
-    return parquet.schema_arrow, parts
+    return schema, parts

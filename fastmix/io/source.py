@@ -71,7 +71,8 @@ class Source:
         if len(names) == 1:
             return names
         with closing(self.parts[0].batches(names)) as batches:
-            sample = next(batches)
+            if (sample := next(batches, None)) is None:
+                raise InputError(f"{self.name} has no rows")
         if name == "*":
             names = names[1:] if _starts_with_row_names(sample, names) else names
             for column in names:

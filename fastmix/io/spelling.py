@@ -13,6 +13,12 @@ NUMBER = re.compile(r"[-+\u2212]?((\d+[.,]?\d*|[.,]\d+)(e[-+\u2212]?\d+)?|inf(in
 GROUPED = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"  # 1,234 and 1.234 each have two readings.
 
 
+def is_comment(first_cell: str) -> bool:
+    """Whether a line starts with #, and not with a spreadsheet's #N/A or #DIV/0!."""
+    spreadsheet = first_cell in MISSING or re.fullmatch(r"#[A-Z/0]+[!?]", first_cell)
+    return first_cell.startswith("#") and not spreadsheet
+
+
 def without_missing(text: pa.Array, spellings: frozenset[str] = MISSING) -> pa.Array:
     """Turn NA and its like into nulls."""
     import pyarrow.compute as pc

@@ -23,7 +23,7 @@ def failing_as(action: str, name: str) -> Iterator[None]:
     """Report a fault of the disk, the network or a file's bytes as "cannot <action> <name>"."""
     try:
         yield
-    except (OSError, pa.ArrowException) as error:
+    except (OSError, UnicodeError, pa.ArrowException) as error:
         code = getattr(error, "errno", None)
         cause = os.strerror(code) if code else " ".join(str(error).split())[:300]
         printable = "".join(filter(str.isprintable, cause))
@@ -47,7 +47,9 @@ class Location:
     def of(cls, path: PathLike) -> "Location":
         text = os.fspath(path).removeprefix("file://")
         if not (uri := _URI.fullmatch(text)):
-            absolute = os.path.abspath(os.path.expanduser(text))
+            # After a link, ".." leads to the parent of its target.
+            above, up, below = os.path.expanduser(text).rpartition("/../")
+            absolute = os.path.abspath(f"{os.path.realpath(above + up)}/{below}" if up else below)
             return cls("", absolute.replace(os.sep, "/"), text.replace(os.sep, "/"))
         scheme, keys, inside, options = uri.groups("")
         name = f"{scheme}://{inside}"

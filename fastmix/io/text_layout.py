@@ -8,7 +8,7 @@ from functools import cached_property
 
 from ..errors import InputError
 from .names import loosely
-from .spelling import GROUPED, MISSING, NUMBER
+from .spelling import GROUPED, MISSING, NUMBER, is_comment
 from .text_blocks import ANY_BLANKS, Cells
 
 SEPARATORS = ("\t", ",", ";", "|", ANY_BLANKS, " ")  # The first wins a tie.
@@ -36,7 +36,7 @@ class _Line:
 
     @property
     def is_comment(self) -> bool:
-        return self.cells[0].startswith("#") and self.cells[0] not in MISSING
+        return is_comment(self.cells[0]) or (self.start == 0 and self.cells[0].startswith("sep="))
 
     @property
     def is_directions(self) -> bool:
@@ -66,6 +66,13 @@ class _Guess:
         loose = (i for i, name in enumerate(names) if loosely(name) == loosely(column))
         return names.index(column) if column in names else next(loose, None)
 
+    def may_be_shifted(self) -> bool:
+        names = self.layout.names
+        if not self.body or not names[0] or names[-1]:
+            return False
+        numbers = [NUMBER.fullmatch(line.cell(len(names) - 1)) for line in self.body]
+        return sum(map(bool, numbers)) > len(numbers) / 2 and _are_row_names(self.body)
+
     def merit_for(self, column: str) -> tuple[float, float]:
         """The shares of rows that have a number under this name, and that have the right width."""
         rows, index = self.body[:JUDGED_ROWS], self.position(column) or 0
@@ -73,12 +80,12 @@ class _Guess:
         numeric = sum(_is_value(line.cell(index)) for line in fitting)
         return numeric / max(len(rows), 1), len(fitting) / max(len(rows), 1)
 
-    def merit(self) -> tuple[int, bool, float]:
+    def merit(self) -> tuple[int, int, float]:
         """With no name to go by: rows explained, then a header of several names, then numbers."""
         cells = [cell for line in self.body[:JUDGED_ROWS] for cell in line.cells]
         return (
             sum(self.fits(line) and line.has_values for line in self.body),
-            self.header_width > 1,
+            min(self.header_width, 2),
             sum(map(_is_value, cells)) / max(len(cells), 1),
         )
 
@@ -105,6 +112,11 @@ def find_layout(blocks: Iterator[bytes], name: str, column: str | None) -> tuple
         raise InputError(f"{name} is empty")
     if column is not None and guess.layout.names.count(column) > 1:
         raise InputError(f"{name} has two columns named {column!r}")
+    if guess.may_be_shifted():
+        raise InputError(
+            f"the last column of {name} has numbers but no name, as when a spreadsheet saves R's "
+            "row names: shift the header one cell to the right, or name that column"
+        )
     layout = replace(
         guess.layout,
         names=_distinct(guess.layout.names),
@@ -169,11 +181,11 @@ def _with_header(header: _Line, below: list[_Line], separator: str) -> _Guess:
     if below and below[0].is_directions:
         offset, below = below[0].end, below[1:]
     widest = max((len(line.cells) for line in below), default=0)
-    one_more = sum(line.width == len(names) + 1 for line in below)
-    if header.width > len(header.cells):  # Columns without names, or only a trailing separator.
-        names = names + [""] * (min(header.width, widest) - len(names))
-    elif widest > len(names) and one_more >= 0.9 * len(below) and _are_row_names(below):
+    one_more = sum(line.width == header.width + 1 for line in below)
+    if widest > len(names) and one_more >= 0.9 * len(below) and _are_row_names(below):
         names = ["", *names]  # R gives its row names no header.
+    elif header.width > len(header.cells):  # Columns without names, or only a trailing separator.
+        names = names + [""] * (min(header.width, widest) - len(names))
     # Extra cells could also come from a separator inside an earlier cell, which would shift the
     # rest. Only a tab is safe from that.
     last = [line.cell(len(names) - 1) for line in below]
@@ -189,7 +201,7 @@ def _are_row_names(lines: list[_Line]) -> bool:
 
 
 def _by_shape(lines: list[_Line], separator: str) -> _Guess:
-    rows = [line for line in lines if not line.is_comment] or lines
+    rows = [line for line in lines if not line.is_comment] or lines[-1:]
     with_values = [line for line in rows if line.has_values and not line.is_directions]
     if not with_values:
         return _with_header(rows[0], rows[1:], separator)
@@ -199,7 +211,11 @@ def _by_shape(lines: list[_Line], separator: str) -> _Guess:
     if _numbers_columns(first.cells):
         return _with_header(first, below[1:], separator)
     above = [line for line in lines if line.end <= first.start and not line.has_values]
-    for header in sorted(above, key=lambda line: (line.is_comment, -line.start)):
+    # The fullest line, and of equals the first, lest a row with a bad value pass for the header.
+    fullest = sorted(
+        (line for line in above if not line.is_comment), key=lambda line: -len(line.cells)
+    )
+    for header in [*fullest, *(line for line in reversed(above) if line.is_comment)]:
         guess = _with_header(header, [line for line in rows if line.start >= header.end], separator)
         if guess.body and guess.fits(guess.body[0]) and guess.fits(first):
             return guess

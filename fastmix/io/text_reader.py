@@ -11,7 +11,7 @@ from ..errors import InputError
 from ..workers import report
 from .batch import Part
 from .columns import from_numpy, text_offsets, text_scalar
-from .spelling import MISSING
+from .spelling import is_comment
 from .storage import InputFile
 from .text_blocks import ANY_BLANKS, Cells, read_blocks
 from .text_layout import Layout, find_layout
@@ -75,6 +75,8 @@ class TextPart(Part):
 def _parse_plain(block: bytes, layout: Layout, columns: list[str]) -> pa.RecordBatch | None:
     """Parse even rows that have no quotes, comments or blank rows; give None for any others."""
     separator = layout.separator[0]
+    if len(layout.names) == 1 and b" " in block:
+        return None
     if b'"' in block or (b"#" in block and _starts_a_line(b"#", block)):
         return None
     try:
@@ -116,8 +118,8 @@ def _parse_loose(
     initials = np.frombuffer(block, np.uint8)[split.consumed[:-1]]
     kept = (split.filled > 0) | ((initials == ord('"')) & (width == 1))  # A lone "" is missing.
     for row in np.flatnonzero(initials == ord("#")):  # A comment, unless it fits the table.
-        lone = split.filled[row] == 1 and split.cells[split.row_ends[row]].as_py() not in MISSING
-        kept[row] = not (uneven[row] or lone)
+        if is_comment(split.cells[split.row_ends[row]].as_py()):
+            kept[row] = split.filled[row] > 1 and not uneven[row]
     if (uneven := uneven[kept]).any():
         raise _UnevenRow(int(uneven.argmax()), int(widths[kept][uneven.argmax()]))
 

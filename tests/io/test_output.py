@@ -246,14 +246,14 @@ def test_nothing_imports_pandas(tmp_path):
     script = """
 import sys
 from fastmix.io import Filter
-from tests.io.helpers import copy, twice
+from tests.io.helpers import ADDED, copy, twice
 
 def annotate(batch):
     batch.labels("id")
     return twice(batch)[0], Filter.parse("id!=1").mask(batch)
 
 copy(sys.argv[1] + "/in", sys.argv[1] + "/a.csv", annotate)
-copy(sys.argv[1] + "/a.csv", sys.argv[1] + "/b/", annotate)
+copy(sys.argv[1] + "/a.csv", sys.argv[1] + "/b/", annotate, {"again": ADDED["twice"]})
 assert not {"pandas", "pyarrow.dataset"} & set(sys.modules)
 """
     root = os.path.dirname(os.path.dirname(os.path.dirname(__file__)))

@@ -41,6 +41,7 @@ FORMS = {
     "spaces around an empty cell": '"id" n z\n"a"  1.5\n"b" x -2\n',
     "padded": 'id , z\n "a, b" , 1.5\nc , \u22122\n',
     "R's row names": "z\tn\ng1\t1.5\tx\ng2\t-2\ty\n",
+    "row names and trailing separators": "z,n,\ng1,1.5,x,\ng2,-2,y,\n",
     "R's row numbers": '"z"\n"1" 1.5\n"2" -2\n',
     "empty first name": '"","z"\n"1",1.5\n"2",-2\n',
     "#CHROM": "##z is a score\n" * 5000 + "#CHROM\tz\nX\t1.5\nY\t-2\n",
@@ -93,6 +94,11 @@ def test_a_matrix_drops_its_header_and_row_names(file, header):
     assert values == [[0.5, 3], [1, 4], [2, 5]]
 
 
+def test_a_bad_first_value_is_not_taken_for_the_header(file):
+    with pytest.raises(InputError, match=r"row 1 of .* is 'about 1'"):
+        numbers(file("z\nabout 1\n2\n3\n"))
+
+
 def test_missing_and_extreme_values(file):
     spelled = ["NA", "#NA", ".", "-nan", "", " NaN ", "1e-400", "Inf", "-inf", "+1E3", ".5"]
     path = file("id\tz\n" + "".join(f"a\t{value}\n" for value in spelled))
@@ -133,6 +139,8 @@ GOOD = "id,z\n" + "a,1.5\n" * 1500
         ("id;z\na;0,5\nb;1.234\n", r"'1\.234' \(the decimal mark here is ','\)"),
         ("id\tz\n" + "a\t1\n" * 20 + "b\t1\t2\n", "row 21 of .* has 3 fields"),
         ("id,t\na,1\n", "no column 'z'; its columns are 'id', 't'"),
+        ("t,z,\ng1,1,2\ng2,3,4\n", "shift the header one cell to the right"),
+        ("z\n1\n#DIV/0!\n", "row 2 of .* is '#DIV/0!'"),
         ("z,z\n1,2\n", "two columns named 'z'"),
         ("id,z\n", "has no rows"),
         ("\n \n", "is empty"),
