@@ -29,4 +29,4 @@ def log(x: float, less_one: float) -> float:
     q = s * s
     series = 1 / 11 + q * (1 / 13 + q * (1 / 15 + q * (1 / 17 + q * (1 / 19))))
     series = 1 + q * (1 / 3 + q * (1 / 5 + q * (1 / 7 + q * (1 / 9 + q * series))))
-    return np.int32(power) * LOG_2 + 2 * s * series  # type: ignore[return-value]
+    return np.int32(power) * LOG_2 + 2 * s * series

@@ -14,7 +14,6 @@ from .jit import Floats, inline, summing_kernel
 
 A, B, BETA, GAMMA = range(4)
 MAX_EXPONENT = 300.0  # The square of E stays finite.
-TINY = 1e-300
 
 
 class Objective(NamedTuple):
@@ -82,8 +81,9 @@ def _affinity(
         root_m, root_n, root_w = np.sqrt(control[k]), np.sqrt(test[k]), np.sqrt(w)
         root_mass = np.sqrt((control[k] + test[k]) * by_w2)
         fitted_m, fitted_n = root_mass * root_rest, root_mass * root_rho * root_w
-        # The controls gain what the test sample loses. This form does not cancel when m is huge.
-        control_gap = (fitted_n * fitted_n - test[k]) / (root_m + fitted_m + TINY)
+        control_gap = root_m - fitted_m
+        if control[k] > test[k]:  # The controls gain what the test loses; this does not cancel.
+            control_gap = (fitted_n * fitted_n - test[k]) / (root_m + fitted_m)
         total -= 2 * ((root_n - fitted_n) ** 2 + control_gap**2)
         by_root_w = 1 / root_w
         pull = fitted_m * by_w2 * root_n * root_rho * root_rest * by_root_w

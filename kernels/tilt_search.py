@@ -12,7 +12,7 @@ ROUNDING = 2e-15  # Of the objective, for each observation.
 
 @kernel
 def _direction(
-    theta: Floats, gradient: Floats, hessian: Floats, bounds: Floats, size: int, work: Floats
+    theta: Floats, gradient: Floats, hessian: Floats, bounds: Floats, size: np.int64, work: Floats
 ) -> float:
     """Put into work[4] a Newton step in the first `size` parameters; return its gain.
 
@@ -21,7 +21,7 @@ def _direction(
     held = 0
     for i in range(4):
         outward = theta[i] <= bounds[0, i] if gradient[i] <= 0 else theta[i] >= bounds[1, i]
-        held |= (i >= size or outward) << i
+        held |= int(i >= size or outward) << i
     while True:
         gain = 0.0
         for i in range(4):  # Factor -hessian as L D L', with D on the diagonal, and solve L.
@@ -74,7 +74,7 @@ def climb(
     for _ in range(MAX_ITERATIONS):
         differentiate(objective.points, work, gradient, hessian)
         gain = _direction(theta, gradient, hessian, bounds, np.int64(4), newton)
-        length, reached = np.float64(1), -np.inf
+        length, reached = 1.0, -np.inf
         while gain * length > tolerance and not reached > value:
             length = _advance(theta, step, length, bounds, trial)
             reached = evaluate(objective, trial, work)
@@ -83,7 +83,7 @@ def climb(
                 differentiate(objective.points, work, gradient, hessian)
                 mended = _direction(trial, gradient, hessian, bounds, np.int64(3), mending)
                 if reached + mended > value:
-                    _advance(trial, mend, np.float64(1), bounds, trial)
+                    _advance(trial, mend, 1.0, bounds, trial)
                     reached = evaluate(objective, trial, work)
             length /= 4
         if not reached > value:
@@ -137,7 +137,7 @@ def search(objective: Objective, shapes: Floats, bounds: Floats, out: Floats) ->
         n += min(objective.test[k], objective.control[k] * objective.rho / (1 - objective.rho))
     noise = ROUNDING * n
 
-    zero = np.int64(0)
+    zero = cut - cut  # A literal 0 would compile `best_level` a second time.
     a, top = best_level(objective, zero, cut), best_level(objective, cut, cut + 1)
     if not top > a:
         a = top = best_level(objective, zero, cut + 1)

@@ -11,7 +11,7 @@ from ..kernels.jit import Floats
 from ..resampling import Multinomial, Resampler, Seed, replicate
 from ..workers import Workers
 from .tilt_curve import Curve
-from .tilt_model import Model
+from .tilt_model import Model, Solution
 
 KOLMOGOROV_5_PERCENT = 1.36  # For a model with nothing fitted; fitting makes this far rarer.
 SMALLEST_MISFIT = 1e-3
@@ -39,16 +39,16 @@ class GoodnessOfFit:
 
 
 def goodness_of_fit(
-    model: Model, curve: Curve, n_resamples: int, rng: Seed, workers: Workers
+    model: Model, solution: Solution, n_resamples: int, rng: Seed, workers: Workers
 ) -> GoodnessOfFit:
     """Draw both samples from the fitted model, refit it, and count the larger statistics."""
-    cells = model.cells
+    cells, curve = model.cells, solution.raw
     observed = _statistic(model, curve, cells.null, cells.test)
     f, h = _fitted(model, curve, cells.null, cells.test)
     draws = [Multinomial(round(cells.test.sum()), h)]
     if not cells.known:
         draws.append(Multinomial(round(cells.null.sum()), f))
-    resampler = Resampler(tuple(draws), partial(_refit, model), ("statistic",))
+    resampler = Resampler(tuple(draws), partial(_refit, model, solution.far_only), ("statistic",))
     replicates = replicate(resampler, n_resamples, rng, workers, "goodness of fit")
     statistics = replicates.columns["statistic"]
     pvalue = (1 + np.count_nonzero(statistics >= observed - TIE)) / (1 + len(statistics))
@@ -82,9 +82,9 @@ def _statistic(model: Model, curve: Curve, null: Floats, test: Floats) -> float:
     return math.sqrt(null.sum() + test.sum()) * _distance(null, f)
 
 
-def _refit(model: Model, tests: Floats, controls: Floats | None = None) -> Floats:
+def _refit(model: Model, check_far: bool, tests: Floats, controls: Floats | None = None) -> Floats:
     statistics = np.empty((len(tests), 1))
     for i, test in enumerate(tests):
         null = model.cells.null if controls is None else controls[i]
-        statistics[i] = _statistic(model, model.solve(null, test).raw, null, test)
+        statistics[i] = _statistic(model, model.solve(null, test, check_far).raw, null, test)
     return statistics

@@ -17,7 +17,6 @@ from .tilt_scale import Transform
 
 REACH = 4.0  # The Gaussian kernel is cut at this many bandwidths.
 STEPS = 3  # Of the grid, in a bandwidth.
-BW = [1.5, 1 / 3, True, True]
 
 
 def fit_mhde(
@@ -81,23 +80,20 @@ class HellingerModel(Model):
         # Sparse cells lower the affinity, which would pass for signal unless H sums to 1.
         w = curve.ratio(points)
         null = (control + test) / (1 - rho + rho * w)
-        total = float(null @ w / null.sum()) if BW[2] else 1.0
+        total = float(null @ w / null.sum())
         if not 0 <= curve.a < total:
             return NO_SIGNAL
         curve = curve._replace(a=curve.a / total, b=curve.b - math.log(total))
-        return _sharpened(curve, smoother.bandwidths[0]) if smoother and BW[3] else curve
+        return _sharpened(curve, smoother.bandwidths[0]) if smoother else curve
 
 
 def _sharpened(curve: Curve, bandwidth: float) -> Curve:
     """Undo the kernel, which divides the log ratio of two unit normals by 1 + bandwidth^2."""
     if curve.separated:
         return curve
-    factor, log_pi1 = 1 + bandwidth**2, math.log(1 - curve.a)
-    b = (
-        log_pi1
-        + factor * (curve.b - log_pi1 - curve.folded * math.log(2))
-        + curve.folded * math.log(2)
-    )
+    factor = 1 + bandwidth**2
+    share = math.log(1 - curve.a)
+    b = share + factor * (curve.b - share)
     return curve._replace(b=b, beta=factor * curve.beta, gamma=factor * curve.gamma)
 
 
@@ -113,12 +109,9 @@ def _smoother(model: Model) -> Smoother | None:
         samples = (cells.test if cells.known else cells.null, cells.test)
         bandwidths = [_silverman(points, counts, model.folded) for counts in samples]
     else:
-        bandwidths = [BW[0] * (n if cells.known else min(n, cells.null.sum())) ** -BW[1]] * 2
-    if (
-        min(bandwidths) == 0
-        or not (model.literal and cells.exact)
-        and min(bandwidths) < _gap(cells)
-    ):
+        # Silverman's at 150 values. It shrinks faster, so that its bias stays below the noise.
+        bandwidths = [1.5 * (n if cells.known else min(n, cells.null.sum())) ** -0.3] * 2
+    if not np.min(bandwidths) > (0 if model.literal and cells.exact else _gap(cells)):
         return None
 
     # Whole blocks of the grid, around each point that counts; far outliers then cost little.

@@ -21,18 +21,21 @@ from .tilt_model import Model, Solution, step_likelihood
 def profile_interval(model: Model, solution: Solution, confidence_level: float) -> Interval:
     """The ends, on each side of the estimate, of the pi1 that the likelihood ratio accepts."""
     objective, curve = model.objective(model.cells.null, model.cells.test), solution.raw
-    floor = (solution.likelihood_ratio - special.chdtri(1, 1 - confidence_level)) / 2
+    z = special.ndtri((1 + confidence_level) / 2)
 
     @cache
     def margin(pi1: float) -> float:
-        return profile(model, objective, curve, pi1) - floor
+        """On the scale of the deviance's root, which is nearly linear in pi1."""
+        if pi1 == 1 - curve.a:
+            return z
+        deviance = solution.likelihood_ratio - 2 * profile(model, objective, curve, pi1)
+        return z - math.sqrt(max(deviance, 0))
 
     def limit(end: float) -> float:
         if margin(end) >= 0:
             return end
-        if margin(1 - curve.a) <= 0:  # A level so low that rounding hides it.
-            return 1 - curve.a
-        return float(optimize.brentq(margin, end, 1 - curve.a, xtol=1e-3 / objective.test.sum()))
+        tolerance = 1e-3 * math.sqrt((1 - curve.a) / objective.test.sum())
+        return float(optimize.brentq(margin, end, 1 - curve.a, xtol=tolerance))
 
     return limit(0.0), limit(1.0)
 

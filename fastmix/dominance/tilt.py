@@ -19,8 +19,10 @@ from .goodness import GoodnessOfFit, goodness_of_fit, misfit
 from .problem import Estimate, Problem, Refitter
 from .tilt_model import Model, Solution
 from .tilt_scale import Scale
+from .tilt_slopes import extreme_slopes
 
 NAMES = ("pi1", "alpha", "beta", "gamma")
+MLE_PI1 = "pi1 of the MLE"
 NO_EVIDENCE = "no evidence of a second component"
 
 
@@ -91,15 +93,29 @@ class TiltEstimate(Estimate):
 
     def refitter(self, points: Floats) -> Refitter:
         names = tuple(self.parameters)
-        refit = _Refit(self.model, self.scale.coefficients(), self.scale(points), len(names))
-        return Refitter(self.model.cells.edges, refit, names)
+        to_user, check_far = self.scale.coefficients(), self.solution.far_only
+        refit = _Refit(self.model, check_far, to_user, self.scale(points), len(names))
+        return Refitter(self.model.cells.edges, refit, (*names, MLE_PI1))
 
     def interval(
         self, name: str, replicates: Mapping[str, Floats], confidence_level: float
     ) -> Interval:
+        """Percentiles, widened where they are known to fall short."""
         if self.pi1 == 0:
             return _anything(name)
-        return percentile_interval(replicates[name], confidence_level)
+        low, high = percentile_interval(replicates[name], confidence_level)
+        if name == "pi1" and self.model.literal:
+            return low, high
+        if name == "pi1":
+            # Sparse tails bias the MHDE, and its replicates twice as much; the MLE is spared.
+            mle_low, mle_high = percentile_interval(replicates[MLE_PI1], confidence_level)
+            return min(low, mle_low), max(high, mle_high)
+        if self.model.family.quadratic:
+            return (low, high) if math.isfinite(high - low) else _anything(name)
+        to_user, index = self.scale.coefficients(), NAMES.index(name)
+        curves = extreme_slopes(self.model, confidence_level)
+        ends = [low, high, *(curve.parameters(to_user)[index] for curve in curves)]
+        return float(np.fmin.reduce(ends)), float(np.fmax.reduce(ends))
 
     @cached_property
     def covariance(self) -> Floats:
@@ -133,7 +149,7 @@ class TiltEstimate(Estimate):
         return profile_interval(self.model, self.solution, confidence_level)
 
     def goodness_of_fit(self, n_resamples: int, rng: Seed, workers: Workers) -> GoodnessOfFit:
-        return goodness_of_fit(self.model, self.solution.raw, n_resamples, rng, workers)
+        return goodness_of_fit(self.model, self.solution, n_resamples, rng, workers)
 
     @cached_property
     def notes(self) -> tuple[str, ...]:  # type: ignore[override]
@@ -160,9 +176,9 @@ class TiltEstimate(Estimate):
                 notes.append("Under the fitted quadratic tilt the posterior is not monotone.")
         if gap := misfit(self.model, self.solution.raw):
             notes.append(
-                f"The data contradict the tilt model: the fitted c.d.f. is off by {gap:.2g}, so pi1 "
-                "and the posteriors may be far off. The q-values do not rest on the model. Try a "
-                "transform, the quadratic tilt, or the method 'cdf'."
+                f"The data contradict the tilt model: the fitted c.d.f. is off by {gap:.2g}, so "
+                "pi1 and the posteriors may be far off. The q-values do not rest on the model. Try "
+                "a transform, the quadratic tilt, or the method 'cdf'."
             )
         if cells.n_strays:
             notes.append(
@@ -195,18 +211,21 @@ class _Refit:
     """A global fit of each replicate. It holds no transform, as a user's may not pickle."""
 
     model: Model
+    check_far: bool
     to_user: Floats
     points: Floats
     size: int
 
     def __call__(self, tests: Floats, controls: Floats | None = None) -> Floats:
         cells = self.model.cells
-        rows = np.full((len(tests), self.size + len(self.points)), np.nan)
+        rows = np.full((len(tests), self.size + 1 + len(self.points)), np.nan)
         for i, row in enumerate(rows):
             # Strays are the only controls in cells where the data's null has none.
             null = cells.null if controls is None else cells.gather(controls[i]) * (cells.null > 0)
             if null.any():
-                curve = self.model.solve(null, cells.gather(tests[i])).curve
+                solution = self.model.solve(null, cells.gather(tests[i]), self.check_far)
+                curve = solution.curve
                 row[: self.size] = curve.parameters(self.to_user)[: self.size]
-                row[self.size :] = 1 - curve.a / curve.ratio(self.points)
+                row[self.size] = 1 - solution.likeliest.a if solution.evident else 0
+                row[self.size + 1 :] = 1 - curve.a / curve.ratio(self.points)
         return rows

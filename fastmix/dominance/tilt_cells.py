@@ -6,8 +6,8 @@ import numpy as np
 from scipy import special
 
 from ..kernels.jit import Floats, Ints
-from ..nulls import Null
 from ..tally import Tally
+from .cells import between_ties
 from .problem import Problem
 from .tilt_scale import Scale
 
@@ -66,7 +66,7 @@ def make_cells(problem: Problem, scale: Scale, reach: float) -> Cells:
     test, control = problem.test, problem.control
     exact = False
     if control is None:
-        edges, values, null = _null_cells(problem.null, test, reach)
+        edges, values, null = _null_cells(problem, reach)
         points = scale(values)
     else:
         if test.exact and control.exact and max(len(test.low), len(control.low)) <= MAX_EXACT:
@@ -78,7 +78,7 @@ def make_cells(problem: Problem, scale: Scale, reach: float) -> Cells:
     if (points[1:] > points[:-1]).all():
         return Cells(edges, np.arange(len(points)), points, counts, null, control is None, exact)
     points, owner = np.unique(points, return_inverse=True)
-    counts, null = np.bincount(owner, counts), np.bincount(owner, null)
+    counts, null = (np.bincount(owner, sample).astype(float) for sample in (counts, null))
     return Cells(edges, owner, points, counts, null, control is None, exact)
 
 
@@ -105,19 +105,23 @@ def _pool(test: Tally, control: Tally, scale: Scale) -> tuple[Floats, Floats]:
     return highs[:-1], moment / weight
 
 
-def _null_cells(null: Null, test: Tally, reach: float) -> tuple[Floats, Floats, Floats]:
+def _null_cells(problem: Problem, reach: float) -> tuple[Floats, Floats, Floats]:
     """Edges, a value within each cell, and its exact null mass."""
+    null, highs = problem.null, problem.test.high
     # Round values of a normal statistic lie in the middle of a cell.
     steps = np.arange(-round(reach / NULL_STEP), round(reach / NULL_STEP)) + 0.5
-    inner = null.from_z(NULL_STEP * steps)
-    inner = _distinct(inner[np.isfinite(inner)])
+    grid = null.from_z(NULL_STEP * steps)
+    grid = _distinct(grid[np.isfinite(grid)])
     if null.discrete:
-        inner = np.concatenate([np.nextafter(inner[:1], -np.inf), inner])
-        gaps = np.diff(inner, append=inner[-1] + 1)
-        lower, upper = null.lower(inner), null.upper(inner + 1e-3 * gaps)
-        lower[0] = 0
+        inner = grid = np.concatenate([np.nextafter(grid[:1], -np.inf), grid])
+        lower = np.concatenate([[0], null.lower(inner[1:])])
+        upper = null.upper(inner + 1e-3 * np.diff(inner, append=inner[-1] + 1))
         z = np.where(lower < upper, special.ndtri(lower), -special.ndtri(upper))
     else:
+        inner = _distinct(between_ties(problem, grid))
+        # A value that was rounded to an end of the range, such as p = 0, stands for its whole tail.
+        inner = np.concatenate([[-np.inf][: int(inner[0] > grid[0])], inner])
+        inner = np.concatenate([inner, [np.inf][: int(inner[-1] < grid[-1])]])
         z = null.z(inner)
     mass = np.where(z[1:] > 0, -np.diff(special.ndtr(-z)), np.diff(special.ndtr(z))).clip(0)
 
@@ -126,12 +130,13 @@ def _null_cells(null: Null, test: Tally, reach: float) -> tuple[Floats, Floats, 
         values = null.from_z(-np.diff(np.exp(-z * z / 2)) / (np.sqrt(2 * np.pi) * mass))
     values = np.where((values > inner[:-1]) & (values < inner[1:]), values, inner[1:])
 
-    below = _thinned(test.high[: test.high.searchsorted(inner[0])])
-    above = _thinned(test.high[test.high.searchsorted(inner[-1], "right") :])
+    below = _thinned(highs[: highs.searchsorted(inner[0])])
+    above = _thinned(highs[highs.searchsorted(inner[-1], "right") :])
     edges = np.concatenate([below, inner, above])
     values = np.concatenate([below, inner[:1], values, above])
     mass = np.concatenate([np.zeros(len(below) + 1), mass, np.zeros(len(above))])
-    return edges[:-1], values, mass
+    first = int(inner[0] == -np.inf)
+    return edges[first:-1], values[first:], mass[first:]
 
 
 def _thinned(values: Floats) -> Floats:

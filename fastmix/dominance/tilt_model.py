@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..errors import InputError
 from ..kernels.jit import Floats
@@ -55,11 +56,13 @@ TWO_SIDED_QUADRATIC = _family(
 
 
 class Solution(NamedTuple):
-    """A curve, the no-signal test's likelihood ratio, and whether the curve is to be reported."""
+    """The estimator's curve and the MLE's, the no-signal test's statistic, and its verdict."""
 
     raw: Curve
+    likeliest: Curve
     likelihood_ratio: float
     evident: bool
+    far_only: bool = False
 
     @property
     def curve(self) -> Curve:
@@ -107,29 +110,29 @@ class Model:
         """The global maximum of an objective, and its value."""
         found = np.empty((2, 5))
         cut = search(objective, self.family.shapes, self.family.bounds, found)
-        step, curve = found.tolist()
-        if curve[4] > step[4] + TIE:
-            return Curve(*curve[:4], folded=self.folded), curve[4]  # type: ignore[misc]
-        return Curve(*step[:4], self.folded, float(objective.points[cut])), step[4]
+        step, (a, b, beta, gamma, value) = found.tolist()
+        if value > step[4] + TIE:
+            return Curve(a, b, beta, gamma, self.folded), value
+        a, b, beta, gamma, value = step
+        return Curve(a, b, beta, gamma, self.folded, float(objective.points[cut])), value
 
-    def solve(self, null: Floats, test: Floats) -> Solution:
+    def solve(self, null: Floats, test: Floats, check_far: bool = True) -> Solution:
+        """Replicates `check_far` only if the data's solution was `far_only`."""
         objective = self.objective(null, test)
         curve, value = self.maximise(objective)
         if value <= TIE:
             curve, value = NO_SIGNAL, 0.0
-        elif (
-            not self.literal and not curve.separated and (step := self._far_step(objective, value))
-        ):
-            return Solution(step[0], 2 * step[1], 2 * step[1] > self.family.critical)
+        elif check_far and not self.literal and (far := self._far_step(objective, value)):
+            return far
         evident = self.literal or 2 * value > self.family.critical
-        return Solution(self.estimate(objective, curve), 2 * value, evident)
+        return Solution(self.estimate(objective, curve), curve, 2 * value, evident)
 
     def estimate(self, objective: Objective, likeliest: Curve) -> Curve:
         """The curve to report for the objective's counts."""
         return likeliest
 
-    def _far_step(self, objective: Objective, value: float) -> tuple[Curve, float] | None:
-        """The step at the last control and its likelihood, if far values are the only evidence.
+    def _far_step(self, objective: Objective, value: float) -> Solution | None:
+        """The step at the last control, if far values are the only evidence.
 
         A nearly flat tilt reaches them as well as a step does, and pi1 would be left to noise.
         """
@@ -141,10 +144,11 @@ class Model:
         if far == 0 or 2 * (value - far) > self.family.critical:
             return None
         a, value = step_likelihood(objective, t > cut)
-        return Curve(a, -math.inf, math.inf, 0.0, self.two_sided, cut), value
+        step = Curve(a, -math.inf, math.inf, 0.0, self.two_sided, cut)
+        return Solution(step, step, 2 * value, 2 * value > self.family.critical, far_only=True)
 
 
-def step_likelihood(objective: Objective, beyond: np.ndarray) -> tuple[float, float]:
+def step_likelihood(objective: Objective, beyond: NDArray[np.bool_]) -> tuple[float, float]:
     """The a and the likelihood of a G that holds just the values in cells without controls."""
     n, k, rho = float(objective.test.sum()), float(objective.test[beyond].sum()), objective.rho
     a = max(1 - k / n, 0.0)
