@@ -41,7 +41,8 @@ def infimum(
 
     Also fills the `histogram` found / expected and its `precision`, and the `raw` curve, which is
     r(alpha*) up to alpha* and the histogram beyond. Both leave out the most extreme statistic,
-    as `found` then does: on its own it is no evidence about its neighbourhood.
+    as `found` then does: on its own it is no evidence about its neighbourhood. Those in an open
+    last level that the null cannot reach all stay, so a wild value changes little else.
     """
     rows, levels = found.shape
     for row in range(rows):
@@ -50,7 +51,7 @@ def infimum(
         for j in range(levels):
             if null < 0.499 * n[row]:
                 seen, null = seen + found[row, j], null + expected[row, j]
-            if found[row, j] > 0:
+            if found[row, j] > 0 and (j < levels - 1 or expected[row, j] > 1e-6):
                 last = j
         guess = max(seen / null, 2 / n[row])  # r(1/2)
         variance = guess * (1 + noise[row] * guess)  # Of a ratio, times the expected count.

@@ -29,16 +29,29 @@ IMPLAUSIBLE = 15.0  # A curve that scores this much worse than the best is rejec
 
 
 class _Fits(NamedTuple):
-    """The kernels' `summary`, each candidate curve's floor and score, and f / h in each cell."""
+    """The kernels' summary; each curve's floor and score; each cell's expected count and f / h."""
 
     summary: Floats
     floors: Floats
     scores: Floats
+    nulls: Floats
     null_ratios: Floats
 
 
-def _fit(cells: Cells, monotone: bool, tests: Floats, controls: Floats | None = None) -> _Fits:
-    """Fit each row of counts."""
+def _fit(cells: Cells, monotone: bool, *samples: Floats) -> _Fits:
+    """Fit each row of the statistics' counts, and of the controls' if there are any."""
+    fits = _fit_folded(cells, monotone, *samples)
+    for part, side in cells.lopsided:
+        within = [counts[:, part] + 1e-9 for counts in samples]
+        expected, found = fits.nulls[:, part].sum(axis=1), within[0].sum(axis=1)
+        null_ratios = _fit_folded(side, monotone, *within).null_ratios
+        fits.null_ratios[:, part] = null_ratios * (expected / found)[:, None]
+    return fits
+
+
+def _fit_folded(
+    cells: Cells, monotone: bool, tests: Floats, controls: Floats | None = None
+) -> _Fits:
     n = tests.sum(axis=1)
     if controls is None:
         noise, nulls = np.zeros(len(n)), n[:, None] * cells.mass
@@ -57,8 +70,8 @@ def _fit(cells: Cells, monotone: bool, tests: Floats, controls: Floats | None = 
     work = np.empty((2 * LARGEST_FAMILY + 5, max(len(cells.mass), LARGEST_FAMILY)))
 
     kernels.infimum(found, expected, n, noise, histogram, precision, raw, summary)
-    # A free level costs half a parameter, as it was not searched for.
-    curves[:, RAW], scores[:, RAW] = raw, np.maximum(summary[LAST] - summary[CHOSEN], 1) / 2
+    # A level of the raw curve costs less than a step, which is searched for.
+    curves[:, RAW], scores[:, RAW] = raw, 0.625 * np.maximum(summary[LAST] - summary[CHOSEN], 1)
     kernels.isotonic(raw, expected, 0, steps, work)
     curves[:, STEPS], scores[:, STEPS] = raw, steps
     floors[:, STEPS:] = curves[:, STEPS:, 0]
@@ -69,13 +82,13 @@ def _fit(cells: Cells, monotone: bool, tests: Floats, controls: Floats | None = 
     kernels.unfold(tests, nulls, cells.level, cells.centre, summary, curve, work, ratios)
     if monotone:
         kernels.isotonic(ratios, nulls, cells.centre, steps, work)
-    return _Fits(summary, floors, scores, 1 / (ratios + LONE / cells.pvalue / n[:, None]))
+    return _Fits(summary, floors, scores, nulls, 1 / (ratios + LONE / cells.pvalue / n[:, None]))
 
 
 def _refit(cells: Cells, monotone: bool, to_points: Floats, *counts: Floats) -> Floats:
     """pi1, the most that it could be if weak effects were hiding, and the posterior."""
-    tests, *controls = (np.ascontiguousarray(sample, np.float64) for sample in counts)
-    summary, floors, scores, null_ratios = _fit(cells, monotone, tests, *controls)
+    samples = (np.ascontiguousarray(sample, np.float64) for sample in counts)
+    summary, floors, scores, _, null_ratios = _fit(cells, monotone, *samples)
     rejected = scores[:, WEAK] > scores[:, :RAW].min(axis=1) + IMPLAUSIBLE
     least_pi0 = floors[:, WEAK].clip(rejected * summary[LEAST_PI0], summary[PI0])
     # Not a matrix product: BLAS would start threads of its own beside the workers.

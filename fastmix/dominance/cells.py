@@ -76,6 +76,21 @@ class Cells:
         return order, np.flatnonzero(np.diff(self.level[order], prepend=-1))
 
     @cached_property
+    def lopsided(self) -> list[tuple[slice, "Cells"]]:
+        """Each side as a one-sided problem, if ties keep the two from pairing up in levels."""
+        upwards = np.arange(len(self.mass)) >= self.centre
+        imbalance = self.fold(np.where(upwards, self.mass, -self.mass)) / self.fold(self.mass)
+        if upwards.all() or not upwards.any() or np.abs(imbalance[1:]).max(initial=0) < 0.5:
+            return []
+        lower, upper = slice(self.centre), slice(self.centre, None)
+        return [(lower, self._side(lower, self.centre)), (upper, self._side(upper, 0))]
+
+    def _side(self, part: slice, centre: int) -> "Cells":
+        mass = self.mass[part] / self.mass[part].sum()
+        edges = self.edges[part][: len(mass) - 1]
+        return Cells(self.null, edges, mass, centre, self.pseudo_counts[part])
+
+    @cached_property
     def shapes(self) -> Shapes:
         return shapes(self.fold(self.mass))
 

@@ -38,7 +38,7 @@ FAMILIES = (
     Family(1.0, 0.65),
     Family(2.0, 0.7, two_sided=True),
     Family(2.25, 0.4),
-    Family(1.5, 0.3),
+    Family(1.75, 0.3),
     Family(1.25, 0.3, growth=0.1),
 )
 NULL = (0.0, 1.0, False)

@@ -1,0 +1,50 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import optimize
+
+from fastmix.kernels.cdf import isotonic
+from fastmix.kernels.nonnegative import least_squares
+
+seeds = st.integers(0, 2**32)
+
+
+@given(seeds, st.integers(1, 30), st.floats(0, 1))
+def test_isotonic_matches_scipy_on_each_side(seed, cells, position):
+    rng, centre = np.random.default_rng(seed), round(position * cells)
+    curves, weights = rng.random((2, 1, cells))
+    down = (
+        optimize.isotonic_regression(
+            curves[0, :centre], weights=weights[0, :centre], increasing=False
+        ).x
+        if centre
+        else []
+    )
+    up = (
+        optimize.isotonic_regression(curves[0, centre:], weights=weights[0, centre:]).x
+        if centre < cells
+        else []
+    )
+    steps = np.zeros(1)
+    isotonic(curves, weights, centre, steps, np.empty((3, cells)))
+    assert curves[0] == pytest.approx([*down, *up])
+    assert steps[0] == np.count_nonzero(np.diff(down)) + np.count_nonzero(np.diff(up))
+
+
+@given(seeds, st.integers(1, 12), st.sampled_from([0.0, 1e4]))
+def test_least_squares_matches_scipy(seed, count, price):
+    rng, cells = np.random.default_rng(seed), 25
+    shapes, cost = rng.random((count, cells)) ** 4, rng.random(count)
+    target, precision = rng.random((1, cells)), rng.uniform(1e5, 1e6, (1, cells))
+    curves, floors, parameters = np.zeros((1, 1, cells)), np.zeros((1, 1)), np.zeros((1, 1))
+    scratch = np.empty(count, np.int64), np.empty((2 * count + 5, cells))
+    problem = shapes, cost, np.array([0, count]), target, precision, np.array([price])
+    least_squares(*problem, *scratch, curves, floors, parameters)
+
+    factor = np.linalg.cholesky(shapes * precision @ shapes.T)
+    score = shapes @ (precision * target)[0] - price * cost
+    weights, _ = optimize.nnls(factor.T, np.linalg.solve(factor, score))
+    assert curves[0, 0] == pytest.approx(weights @ shapes, abs=1e-4)
+    assert floors[0, 0] == pytest.approx(weights[0], abs=1e-4)
+    assert parameters[0, 0] == np.count_nonzero(weights[1:])
