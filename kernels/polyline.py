@@ -76,8 +76,10 @@ def distance(first: Floats, second: Floats, shift: float, stop: float) -> tuple[
 
 
 @kernel
-def asymmetry(table: Floats, mirror: Floats, locations: Floats, weights: Floats) -> float:
-    """Integrate (H_W - H_-W)^2, where W is X less a location drawn with `weights`.
+def asymmetry(
+    table: Floats, mirror: Floats, locations: Floats, weights: Floats, reach: float
+) -> float:
+    """Integrate (H_W - H_-W)^2 within `reach` of 0; W is X less a location drawn with `weights`.
 
     One merge of 2K sorted streams. No term is negative, so nothing cancels. The integrand is even.
     """
@@ -101,7 +103,8 @@ def asymmetry(table: Floats, mirror: Floats, locations: Floats, weights: Floats)
             if mirror[j + 1, KNOT] + locations[a] < end:
                 end, stream = mirror[j + 1, KNOT] + locations[a], k + a
         end_gap = gap + slope * (end - t)
-        total += (end - t) * (gap * (gap + end_gap) + end_gap * end_gap) / 3
+        if t >= -reach:
+            total += (end - t) * (gap * (gap + end_gap) + end_gap * end_gap) / 3
         rows[stream] += 1
         t = end
     return 2 * total

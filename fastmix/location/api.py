@@ -111,12 +111,14 @@ def fit_location(
 
     tally = read_sample(data, workers, **table)
     check_distinct(tally, fewest)
+    box = Box.of(tally, min_weight)
+    fitted = tally if literal else box.without_strays(tally)
     if resolution is None:
-        resolution = 0.0 if literal else default_resolution(tally)
-    problem = Problem(tally, Box.of(tally, min_weight), float(resolution), literal)
+        resolution = 0.0 if literal else default_resolution(fitted)
+    problem = Problem(fitted, box, float(resolution), literal)
     minimum, pvalues = _choose_k(problem, rng, workers) if is_auto else (problem.solve(most), {})
-    polished = component.polish(tally, minimum) if polish else None
-    fit = LocationFit(problem, minimum, polished, min_weight, pvalues)
+    polished = component.polish(fitted, minimum) if polish else None
+    fit = LocationFit(tally, problem, minimum, polished, min_weight, pvalues)
     if output is not None:
         write_memberships(fit, source, rows, output, prefix, workers)
     return fit

@@ -7,12 +7,11 @@ import numpy as np
 from ..workers import Workers
 from .component import QUARTILE
 from .estimate import Estimate, Problem, nearest_residuals
-from .inference import TEST_LEVEL, fit_pvalue
+from .inference import CLEAR_ASYMMETRY, TEST_LEVEL, fit_pvalue
+from .region import is_lopsided
 from .sample import HEAVIEST_BIN, rounding_step
 from .search import MAX_CERTIFIED_K
 
-# A sum of squared normals exceeds this many times its mean with a probability of at most 1%.
-CLEAR_ASYMMETRY = 6.64
 UNSAFE_GAP_RATIOS = np.array([1 / 3, 1 / 2, 1, 2, 3])
 FAR = 10  # In robust standard deviations of a component.
 
@@ -22,7 +21,7 @@ def model_notes(
 ) -> Iterator[str]:
     """Whether one component is enough, or K are too few. `pvalues` are the tests already run."""
     k = len(estimate.weights)
-    pvalue = pvalues[1] if 1 in pvalues else _symmetry_pvalue(problem)
+    pvalue = pvalues[1] if 1 in pvalues else fit_pvalue(problem, problem.solve(1), 0, Workers())
     if k > 1 and pvalue > TEST_LEVEL:
         yield (
             f"One symmetric component explains the data (p = {pvalue:.2g}). Symmetric data always "
@@ -34,14 +33,6 @@ def model_notes(
             f"With k={k} more asymmetry is left than chance explains: there are more components, "
             "or they are skewed, or they differ in shape."
         )
-
-
-def _symmetry_pvalue(problem: Problem) -> float:
-    """0 stands for a value too small to be worth the resampling."""
-    single = problem.solve(1)
-    if problem.asymmetry_ratio(single) > CLEAR_ASYMMETRY:
-        return 0.0
-    return fit_pvalue(problem, single, 0, Workers())
 
 
 def identifiability_notes(estimate: Estimate, n: int, min_weight: float) -> Iterator[str]:
@@ -85,8 +76,14 @@ def search_notes(problem: Problem, estimate: Estimate) -> Iterator[str]:
         yield "A weight is at the most that the data beyond its location allow; the fit is weak."
 
 
-def data_notes(problem: Problem, estimate: Estimate, variance: float) -> Iterator[str]:
+def data_notes(problem: Problem, estimate: Estimate, variance: float, n: int) -> Iterator[str]:
     tally = problem.tally
+    advice = "If they are a component too, raise k and set min_weight below that share."
+    if strays := n - tally.n:
+        yield (
+            f"{strays:,} values ({100 * strays / n:.2g}%) lie far from all the rest, mostly on one "
+            f"side, and were left out of the fit. {advice}"
+        )
     if problem.resolution:
         yield (
             f"The values are rounded to {problem.resolution:.6g}, so each was spread over that "
@@ -100,10 +97,10 @@ def data_notes(problem: Problem, estimate: Estimate, variance: float) -> Iterato
     median = abs(residuals[order[tally.counts[order].cumsum().searchsorted(tally.n / 2)]])
     scale = max(median / QUARTILE, rounding_step(tally))
     left, right = (int(tally.counts[sign * residuals > FAR * scale].sum()) for sign in (-1, 1))
-    if abs(left - right) > max(4 * np.sqrt(left + right), 0.001 * tally.n):
+    if is_lopsided(left, right) and abs(left - right) > 0.001 * tally.n:
         yield (
             f"{abs(left - right) / tally.n:.1%} of the values lie far out on one side of the "
-            "components. If they are a component too, raise k and set min_weight below that share."
+            f"components, and pull them that way. {advice}"
         )
     if variance < 0:
         yield "The variance estimate is negative; use the scale."

@@ -5,9 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from ..density import Density
 from ..errors import InputError
-from ..kernels.density import silverman
+from ..kernels.density import WHOLE, silverman, smooth_cdf
 from ..kernels.jit import Floats, Ints
 from ..tally import Tally
 from .curve import Curve
@@ -85,7 +84,7 @@ class _Deconvolution:
             silverman(residuals[order], tally.counts[order].astype(float)),
             rounding_step(tally) / 2,
             np.diff(tally.points).min() / 2,
-            64 * np.spacing(np.abs(estimate.locations).max()),
+            64 * np.spacing(np.ptp(estimate.locations)),
         )
         self.bandwidth = float(bandwidth)
         reach = min(float(tally.high[-1] - tally.low[0]) / self.bandwidth, FARTHEST) + 10
@@ -99,13 +98,26 @@ class _Deconvolution:
         self.origin, self.weights = estimate.locations[0], estimate.weights
         self.theta = (estimate.locations - self.origin) / self.bandwidth
         self.edges = self._edges()
-        self.cdf = Density.of(tally, self.bandwidth).cdf(self.origin + self.edges * self.bandwidth)
+        self.cdf = self._smooth(tally)
         self.cut()
         for _ in range(EM_STEPS):
             self.step()
 
     def _edges(self) -> Floats:
         return np.unique(self.theta[:, None] + np.append(-self.nodes, self.nodes))
+
+    def _smooth(self, tally: Tally) -> Floats:
+        """The kernel estimate of the c.d.f. at the edges, with each cell's values at their mean."""
+        far = 2 * FARTHEST * self.bandwidth
+        points = (tally.points - self.origin).clip(-far, far) / self.bandwidth
+        starts = np.flatnonzero(np.diff(self.edges.searchsorted(points), prepend=-1))
+        counts = np.add.reduceat(tally.counts, starts).astype(float)
+        means, cdf = (
+            np.add.reduceat(points * tally.counts, starts) / counts,
+            np.empty_like(self.edges),
+        )
+        smooth_cdf(means, counts, 1.0, WHOLE, self.edges, cdf)
+        return cdf
 
     def cut(self) -> None:
         """Cut the smoothed data into cells, and place each among the nodes of every component."""

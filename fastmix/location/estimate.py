@@ -74,10 +74,14 @@ class Problem:
         return component_variance(points, counts, 0.0, estimate, self.literal)
 
     def asymmetry_ratio(self, estimate: Estimate) -> float:
-        """The objective over 2 E|W| / n, which bounds its mean if the model holds."""
-        curve, theta = self.unit_curve, self.box.to_unit(estimate.locations)
-        distances = estimate.weights @ np.abs(curve.middles - theta[:, None]) @ curve.cells
-        return float(objective(curve, theta, estimate.weights) * curve.n**2 / (2 * distances))
+        """The objective over 2 E|W| / n, which bounds its mean if the model holds.
+
+        Both stop at the width of the box, so that the noise of far tails hides nothing.
+        """
+        curve, theta, reach = self.unit_curve, self.box.to_unit(estimate.locations), 2.0
+        distances = np.minimum(np.abs(curve.middles - theta[:, None]), reach)
+        bound = 2 * (estimate.weights @ distances @ curve.cells) / curve.n**2
+        return float(objective(curve, theta, estimate.weights, reach) / bound)
 
 
 def _nearest_vertex(points: Floats, locations: Floats) -> Floats:

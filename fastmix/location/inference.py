@@ -28,6 +28,8 @@ EXACT_KNOTS = 512  # Up to here a replicate keeps every distinct value.
 BATCH = 8
 TEST_RESAMPLES = 199
 TEST_LEVEL = 0.05
+# A sum of squared normals exceeds this many times its mean with a probability of at most 1/200.
+CLEAR_ASYMMETRY = 7.88
 
 
 def parameters(locations: Floats, weights: Floats, variance: float) -> dict[str, float]:
@@ -52,7 +54,7 @@ def coarse_size(curve: Curve, k: int) -> int:
     """Enough knots to keep the error of the ramps a small part of the standard error."""
     if len(curve.knots) <= EXACT_KNOTS:
         return len(curve.knots)
-    return min(max(k, 2) * max(128, int(4 * curve.n**0.25)), 4096)
+    return min(max(k, 2) * max(96, int(3 * curve.n**0.25)), 4096)
 
 
 def pool_moments(curve: Curve, kept: Ints) -> tuple[Floats, Floats, Floats]:
@@ -139,6 +141,8 @@ def bootstrap(
 
 def fit_pvalue(problem: Problem, estimate: Estimate, rng: Seed, workers: Workers) -> float:
     """Test that K components suffice: how often do samples from the fit leave as much asymmetry?"""
+    if problem.asymmetry_ratio(estimate) > CLEAR_ASYMMETRY:
+        return 1 / (1 + TEST_RESAMPLES)
     k, curve = len(estimate.weights), problem.unit_curve
     size = coarse_size(curve, k)
     coarse = curve.thin(size)

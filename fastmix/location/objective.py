@@ -17,7 +17,7 @@ def location_objective(data: Any, locations: Any, weights: Any, *, counts: Any =
 
     This is the sum over all n^2 pairs that `fit_location` minimises, and equals the integral of
     the squared difference between the c.d.f.s of W and -W. It is exact, and takes O(n K^2) on
-    sorted data. No terms cancel, so offsets and outliers cost no accuracy.
+    sorted data. No terms cancel, so an offset or an outlier costs no accuracy.
 
     Parameters
     ----------
@@ -51,5 +51,5 @@ def check_components(locations: Floats, weights: Floats) -> None:
         raise InputError(f"weights must be from 0 up and add up to 1, not {weights.tolist()}")
 
 
-def objective(curve: Curve, locations: Floats, weights: Floats) -> float:
-    return polyline.asymmetry(*curve.tables, locations.copy(), weights.copy())
+def objective(curve: Curve, locations: Floats, weights: Floats, reach: float = np.inf) -> float:
+    return polyline.asymmetry(*curve.tables, locations.copy(), weights.copy(), reach)

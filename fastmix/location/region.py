@@ -1,6 +1,6 @@
 """Where the locations are sought."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,6 +12,7 @@ CAP_SIGMAS = 3  # How many standard errors a parameter may go beyond what the da
 STRIPS = np.linspace(-1.5, 1.5, 97)  # Clusters are runs of these that each hold...
 STRIP_SHARE = 0.005  # ...this much of the data.
 CLUSTER_SIZE = 10
+DETACHED = 8  # An empty stretch of this many radii of the box cuts off what lies beyond.
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,20 @@ class Box:
     def from_unit(self, theta: Floats) -> Floats:
         return np.clip(self.low + self.radius + self.radius * theta, self.low, self.high)
 
+    def without_strays(self, tally: Tally) -> Tally:
+        """Leave out detached values, if more lie on one side than a symmetric tail could put there.
+
+        However far away they are, each pulls the locations a little, and many of them add up.
+        """
+        places = self.to_unit(tally.points)
+        distances = np.append(1, np.sort(np.abs(places[np.abs(places) > 1])))
+        last = distances[:-1][np.diff(distances) > DETACHED].min(initial=np.inf)
+        left, right = (int(tally.counts[side * places > last].sum()) for side in (-1, 1))
+        if not is_lopsided(left, right):
+            return tally
+        kept = np.abs(places) <= last
+        return replace(tally, low=tally.low[kept], high=tally.high[kept], counts=tally.counts[kept])
+
     def view(self, curve: Curve) -> Curve:
         """Rescale the data, and draw far outliers in, so that they cost no precision.
 
@@ -62,6 +77,11 @@ class Box:
         gaps = np.diff(np.abs(knots[far]), prepend=3)
         knots[far] = np.copysign(3 + np.minimum(gaps, 2).cumsum(), knots[far])
         return Curve(knots, curve.cells)
+
+
+def is_lopsided(left: int, right: int) -> bool:
+    """Whether two counts differ by more than chance would make them."""
+    return bool(abs(left - right) > CAP_SIGMAS * np.sqrt(left + right))
 
 
 def anywhere(k: int) -> Floats:
@@ -78,8 +98,12 @@ def cluster_limits(curve: Curve, k: int) -> Floats:
     below = curve.count(STRIPS)
     is_full = np.diff(below) > STRIP_SHARE * curve.n
     ends = np.flatnonzero(np.diff(is_full, prepend=False, append=False))
+    if len(ends) < 2 * k:
+        return anywhere(k)
+    gaps = ends[1:-1].reshape(-1, 2)
+    ends = np.sort([ends[0], *gaps[np.ptp(gaps, axis=1).argsort()[1 - k :]].ravel(), ends[-1]])
     lengths = np.diff(ends)
-    if len(ends) != 2 * k or lengths[1::2].min() < lengths[0::2].max():
+    if lengths[1::2].min() < lengths[0::2].max():
         return anywhere(k)
     before, sizes = below[ends[0::2]], np.diff(below[ends])[0::2]
     # Any value outside the clusters may belong to any of them.

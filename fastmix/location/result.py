@@ -16,6 +16,7 @@ from ..tally import Tally
 from ..workers import Workers
 from . import checks, inference
 from .component import Component, deconvolve, inverted_cdf
+from .curve import Curve
 from .estimate import Estimate, Problem
 from .objective import objective
 
@@ -37,6 +38,7 @@ class LocationFit:
     notes : what the data say against the fit.
     """
 
+    tally: Tally
     problem: Problem
     minimum: Estimate
     polished: Estimate | None
@@ -64,10 +66,6 @@ class LocationFit:
         return self.minimum.certified
 
     @property
-    def tally(self) -> Tally:
-        return self.problem.tally
-
-    @property
     def n(self) -> int:
         return self.tally.n
 
@@ -82,7 +80,7 @@ class LocationFit:
 
     @cached_property
     def objective(self) -> float:
-        return objective(self.problem.curve, self.locations, self.weights)
+        return objective(Curve.of(self.tally, self.resolution), self.locations, self.weights)
 
     @cached_property
     def variance(self) -> float:
@@ -90,7 +88,7 @@ class LocationFit:
 
     @cached_property
     def component(self) -> Component:
-        return deconvolve(self.tally, self.estimate)
+        return deconvolve(self.problem.tally, self.estimate)
 
     @property
     def scale(self) -> float:
@@ -102,7 +100,7 @@ class LocationFit:
             *checks.model_notes(self.problem, self.minimum, self.k_pvalues),
             *checks.identifiability_notes(self.estimate, self.n, self.min_weight),
             *checks.search_notes(self.problem, self.minimum),
-            *checks.data_notes(self.problem, self.estimate, self.variance),
+            *checks.data_notes(self.problem, self.estimate, self.variance, self.n),
         )
 
     def cdf(self, t: Any, method: str | None = None) -> Floats:

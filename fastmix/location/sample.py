@@ -41,6 +41,8 @@ def check_distinct(tally: Tally, k: int) -> None:
         raise InputError(
             f"k={k} needs at least {k + 1} distinct values, but the data have {len(tally.counts)}"
         )
+    if tally.high[-1] - tally.low[0] < 1 / LARGEST_VALUE:
+        raise InputError(f"the data span less than the limit of {1 / LARGEST_VALUE:g}")
 
 
 def sorted_sample(data: Any, counts: Any = None) -> tuple[Floats, Ints | None]:
@@ -97,14 +99,14 @@ def _overlay(first: Tally, second: Tally) -> Tally:
 
 def rounding_step(tally: Tally) -> float:
     """The spacing of the lattice that nearly all the values lie on, or 0 if there is none."""
-    mode = int(tally.counts.argmax())
-    if not tally.exact or tally.counts[mode] == 1:
+    support = np.minimum(tally.counts[1:], tally.counts[:-1])
+    if not tally.exact or support.max(initial=0) <= 1:
         return 0.0
     gaps = np.diff(tally.points)
-    step = gaps[max(mode - 1, 0) : mode + 1].min()
+    step = gaps[support == support.max()].min()
     steps = np.minimum(gaps, 8 * step) / step  # A long gap says nothing about the lattice.
+    steps[steps < 0.5] *= 10  # Significant digits make it finer nearer to zero.
     is_whole = np.abs(steps - np.maximum(steps.round(), 1)) < 0.02
-    support = np.minimum(tally.counts[1:], tally.counts[:-1])
     return float(step) if support[is_whole].sum() >= 0.95 * support.sum() else 0.0
 
 

@@ -62,7 +62,7 @@ def test_the_result_is_frozen_and_pickles():
     st.booleans(),
 )
 def test_any_sample_gives_a_valid_fit(x, k, polish):
-    if len(set(x)) > k:
+    if len(set(x)) > k and np.ptp(x) > 1e-300:
         fit = fit_location(x, k, polish=polish)
         assert np.isfinite(fit.locations).all() and (np.diff(fit.locations) >= 0).all()
         assert fit.posterior(x).sum(axis=1) == pytest.approx(1)
@@ -75,6 +75,7 @@ def test_any_sample_gives_a_valid_fit(x, k, polish):
     [
         ([1, 2, 3, np.inf], {}, "infinite"),
         ([1, 2, 3, -1e308], {}, "beyond the limit"),
+        ([0, 1e-310, 3e-310], {}, "span less than"),
         ([], {}, "no values"),
         ([np.nan] * 5, {}, "no values"),
         ([4] * 9, {"k": "auto"}, "at least 2 distinct"),

@@ -29,11 +29,11 @@ def test_replicates_do_not_depend_on_threads(polish):
 
 def test_errors_match_the_spread_over_samples():
     rng = np.random.default_rng(0)
-    fits = [fit_location(naive.mixture(rng, 20_000)) for _ in range(60)]
+    fits = [fit_location(naive.mixture(rng, 20_000)) for _ in range(180)]
     spread = np.std([[*fit.locations, fit.weights[0], fit.variance] for fit in fits], axis=0)
     result = fits[0].bootstrap(200, rng=0)
     names = ["location1", "location2", "weight1", "variance"]
-    assert [result[name].standard_error for name in names] == pytest.approx(spread, rel=0.3)
+    assert [result[name].standard_error for name in names] == pytest.approx(spread, rel=0.2)
     for name in names:
         bias = result[name].distribution.mean() - result[name].estimate
         assert abs(bias) < 0.3 * result[name].standard_error
@@ -61,7 +61,7 @@ def test_the_choice_of_k():
     rng = np.random.default_rng(1)
     assert fit_location(rng.laplace(size=50_000), "auto").k == 1
     assert fit_location((3 * naive.mixture(rng, 200_000)).round(), "auto").k == 2
-    three = naive.mixture(rng, 2000, "normal", (-5, 0, 7), (0.2, 0.5, 0.3))
+    three = naive.mixture(rng, 600, "normal", (-5, 0, 7), (0.2, 0.5, 0.3))
     assert fit_location(three, "auto").k == 3
 
 
@@ -77,6 +77,12 @@ def test_the_choice_of_k():
 def test_notes(k, locations, weights, words):
     x = naive.mixture(np.random.default_rng(0), 50_000, "normal", locations, weights)
     assert has_note(fit_location(x, k), words)
+
+
+def test_noise_in_far_tails_does_not_hide_the_components():
+    rng = np.random.default_rng(0)
+    x = np.append(naive.mixture(rng, 50_000), rng.uniform(-1e12, 1e12, 1000))
+    assert not has_note(fit_location(x), "One symmetric component")
 
 
 def test_a_sound_fit_has_no_notes():

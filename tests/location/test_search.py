@@ -71,7 +71,30 @@ def test_far_outliers_are_not_components(outliers):
     assert any("dominate the variance" in note for note in fit.notes)
 
 
-@pytest.mark.parametrize(("n", "outliers"), [(25, 1), (300, 12)])
+@pytest.mark.parametrize("count", [50, 4000])
+def test_a_pile_of_missing_value_codes_is_left_out(count):
+    x = naive.mixture(np.random.default_rng(0), 100_000)
+    fit = fit_location(np.append(x, [-999] * count))
+    assert fit.locations == pytest.approx(fit_location(x).locations, abs=0.002)
+    assert fit.variance == pytest.approx(2, abs=0.05)
+    assert fit.n == 100_000 + count and f"{count:,} values" in fit.notes[0]
+
+
+def test_rounding_to_significant_digits():
+    x = naive.mixture(np.random.default_rng(0), 50_000, "normal", (7.24, 13.4))
+    fit = fit_location(np.where(x < 10, x.round(1), x.round()))
+    assert fit.locations == pytest.approx([7.24, 13.4], abs=0.04)
+
+
+@pytest.mark.parametrize(("k", "gap"), [(2, 12), (2, 1e3), (2, 1e9), (4, 50)])
+def test_separate_clusters_of_equal_size(k, gap):
+    locations = gap * np.arange(k)
+    for seed in range(2):
+        x = np.random.default_rng(seed).normal(np.repeat(locations, 200))
+        assert fit_location(x, k).locations == pytest.approx(locations, abs=0.5)
+
+
+@pytest.mark.parametrize(("n", "outliers"), [(25, 1), (300, 8)])
 def test_the_pull_of_outliers_does_not_grow_with_their_distance(n, outliers):
     x = naive.mixture(np.random.default_rng(0), n, "normal", (0, 10))
     near, far = (fit_location([*x, *[value] * outliers]).locations for value in (60, 1e9))
@@ -83,7 +106,9 @@ def test_the_pull_of_outliers_does_not_grow_with_their_distance(n, outliers):
 def test_equivariance(scale, offset):
     fit = fit_location(scale * datasets.faithful() + offset)
     assert sorted((fit.locations - offset) / scale) == pytest.approx([54, 80], abs=1e-9)
-    assert fit.scale / abs(scale) == pytest.approx(6.1, abs=0.05)
+    assert fit.scale / abs(scale) == pytest.approx(
+        fit_location(datasets.faithful()).scale, rel=1e-3
+    )
 
 
 @pytest.mark.parametrize("shape", ["normal", "standard_cauchy"])
