@@ -3,11 +3,11 @@
 import numpy as np
 
 from ..kernels.jit import Floats
-from .tilt_curve import Curve
+from .tilt_curve import Curve, Line
 from .tilt_model import Model
 
 
-def asymptotic_covariance(model: Model, curve: Curve, to_user: Floats) -> Floats:
+def asymptotic_covariance(model: Model, curve: Curve, line: Line) -> Floats:
     """The covariance of (pi1, alpha, beta[, gamma]); NaN where it does not exist.
 
     To first order each estimator solves mean W(Y) = mean W(X) w(X), with d the gradient of w, and
@@ -33,14 +33,20 @@ def asymptotic_covariance(model: Model, curve: Curve, to_user: Floats) -> Floats
     d = np.array([np.ones(len(t)), excess, excess * curve.slope(t), excess * t * t][:size])
     weight = d / (w * w2)
 
-    pi1 = 1 - curve.a
-    jacobian = np.zeros((size, size))  # From (a, b, beta, gamma) on the working scale.
-    jacobian[0, 0], jacobian[1, 0], jacobian[1:, 1:] = -1, 1 / pi1, to_user[: size - 1, : size - 1]
-    try:
-        influence = jacobian @ np.linalg.solve((weight * f) @ d.T, weight)
-    except np.linalg.LinAlgError:
-        return missing
+    shift, slope = line
+    jacobian = np.array(  # From (a, b, beta, gamma) on the working scale.
+        [
+            [-1, 0, 0, 0],
+            [1 / (1 - curve.a), 1, shift, shift * shift],
+            [0, 0, slope, 2 * shift * slope],
+            [0, 0, 0, slope * slope],
+        ]
+    )[:size, :size]
     with np.errstate(over="ignore", invalid="ignore"):
+        try:
+            influence = jacobian @ np.linalg.inv((weight * f) @ d.T) @ weight
+        except np.linalg.LinAlgError:
+            return missing
         covariance = _covariance(influence, f * w) / n
         if not model.cells.known:
             covariance += _covariance(influence * w, f) / m

@@ -17,6 +17,7 @@ from .tilt_scale import Transform
 
 REACH = 4.0  # The Gaussian kernel is cut at this many bandwidths.
 STEPS = 3  # Of the grid, in a bandwidth.
+FINEST = 1e-9  # A smaller bandwidth is rounding error among tied values.
 
 
 def fit_mhde(
@@ -111,14 +112,14 @@ def _smoother(model: Model) -> Smoother | None:
     else:
         # Silverman's at 150 values. It shrinks faster, so that its bias stays below the noise.
         bandwidths = [1.5 * (n if cells.known else min(n, cells.null.sum())) ** -0.3] * 2
-    if not np.min(bandwidths) > (0 if model.literal and cells.exact else _gap(cells)):
+    finest = FINEST if model.literal and cells.exact else max(_gap(cells), FINEST)
+    if not all(finest < bandwidth < math.inf for bandwidth in bandwidths):
         return None
 
-    # Whole blocks of the grid, around each point that counts; far outliers then cost little.
+    # Whole blocks of the grid, around each point; far outliers then cost little.
     step = max(min(bandwidths), bandwidths[0] / 4) / STEPS
     size = math.ceil(REACH * bandwidths[0] / step)
-    used = points[cells.null > 0] if model.literal else points
-    blocks = np.unique(np.unique(used // (size * step))[:, None] + (-1, 0, 1))
+    blocks = np.unique(np.unique(points // (size * step))[:, None] + (-1, 0, 1))
     grid = (blocks[:, None] * size + np.arange(0.5, size)).ravel() * step
     grid = grid[grid > 0] if model.folded else grid
     return Smoother(points, grid, step, model.folded, (bandwidths[0], bandwidths[1]))

@@ -17,6 +17,7 @@ from .cdf import fit_cdf
 from .covariance import asymptotic_covariance
 from .goodness import GoodnessOfFit, goodness_of_fit, misfit
 from .problem import Estimate, Problem, Refitter
+from .tilt_curve import Line
 from .tilt_model import Model, Solution
 from .tilt_scale import Scale
 from .tilt_slopes import extreme_slopes
@@ -55,7 +56,7 @@ class TiltEstimate(Estimate):
     @classmethod
     def of(cls, problem: Problem, model: Model, scale: Scale) -> "TiltEstimate":
         solution = model.solve(model.cells.null, model.cells.test)
-        pi1, alpha, beta, gamma = solution.curve.parameters(scale.coefficients())
+        pi1, alpha, beta, gamma = solution.curve.parameters(scale.line)
         gamma = gamma if model.family.quadratic else 0.0
         return cls(problem, model, scale, solution, pi1, alpha, beta, gamma)
 
@@ -93,8 +94,8 @@ class TiltEstimate(Estimate):
 
     def refitter(self, points: Floats) -> Refitter:
         names = tuple(self.parameters)
-        to_user, check_far = self.scale.coefficients(), self.solution.far_only
-        refit = _Refit(self.model, check_far, to_user, self.scale(points), len(names))
+        line, check_far = self.scale.line, self.solution.far_only
+        refit = _Refit(self.model, check_far, line, self.scale(points), len(names))
         return Refitter(self.model.cells.edges, refit, (*names, MLE_PI1))
 
     def interval(
@@ -112,15 +113,15 @@ class TiltEstimate(Estimate):
             return min(low, mle_low), max(high, mle_high)
         if self.model.family.quadratic:
             return (low, high) if math.isfinite(high - low) else _anything(name)
-        to_user, index = self.scale.coefficients(), NAMES.index(name)
+        line, index = self.scale.line, NAMES.index(name)
         curves = extreme_slopes(self.model, confidence_level)
-        ends = [low, high, *(curve.parameters(to_user)[index] for curve in curves)]
+        ends = [low, high, *(curve.parameters(line)[index] for curve in curves)]
         return float(np.fmin.reduce(ends)), float(np.fmax.reduce(ends))
 
     @cached_property
     def covariance(self) -> Floats:
         """Of `parameters`, by large-sample theory; NaN unless there is a curve of finite slope."""
-        return asymptotic_covariance(self.model, self.solution.curve, self.scale.coefficients())
+        return asymptotic_covariance(self.model, self.solution.curve, self.scale.line)
 
     def wald_interval(self, confidence_level: float = 0.95, parameter: str = "pi1") -> Interval:
         """The estimate give or take so many standard errors; NaN if there is no `covariance`."""
@@ -176,9 +177,9 @@ class TiltEstimate(Estimate):
                 notes.append("Under the fitted quadratic tilt the posterior is not monotone.")
         if gap := misfit(self.model, self.solution.raw):
             notes.append(
-                f"The data contradict the tilt model: the fitted c.d.f. is off by {gap:.2g}, so "
-                "pi1 and the posteriors may be far off. The q-values do not rest on the model. Try "
-                "a transform, the quadratic tilt, or the method 'cdf'."
+                "The data contradict the tilt model or the null: the fitted c.d.f. is off by "
+                f"{gap:.2g}, so pi1 and the posteriors may be far off. The q-values do not rest on "
+                "the tilt. Try a transform, the quadratic tilt, or the method 'cdf'."
             )
         if cells.n_strays:
             notes.append(
@@ -212,7 +213,7 @@ class _Refit:
 
     model: Model
     check_far: bool
-    to_user: Floats
+    line: Line
     points: Floats
     size: int
 
@@ -225,7 +226,7 @@ class _Refit:
             if null.any():
                 solution = self.model.solve(null, cells.gather(tests[i]), self.check_far)
                 curve = solution.curve
-                row[: self.size] = curve.parameters(self.to_user)[: self.size]
+                row[: self.size] = curve.parameters(self.line)[: self.size]
                 row[self.size] = 1 - solution.likeliest.a if solution.evident else 0
                 row[self.size + 1 :] = 1 - curve.a / curve.ratio(self.points)
         return rows

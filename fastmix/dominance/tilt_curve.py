@@ -9,6 +9,13 @@ from ..kernels.jit import Floats
 from ..kernels.tilt import MAX_EXPONENT
 
 
+class Line(NamedTuple):
+    """t = shift + slope r, where r is on the user's scale."""
+
+    shift: float
+    slope: float
+
+
 class Curve(NamedTuple):
     """w = a + E, where E = exp(b + beta t + gamma t^2), or exp(b) cosh(beta t) if `folded`.
 
@@ -51,16 +58,15 @@ class Curve(NamedTuple):
         h = f * w
         return f / f.sum(), h / h.sum()
 
-    def parameters(self, to_user: Floats) -> tuple[float, float, float, float]:
-        """pi1, alpha, beta and gamma, given the scale's `coefficients`."""
-        pi1 = 1 - self.a
+    def parameters(self, line: Line) -> tuple[float, float, float, float]:
+        """pi1, and the alpha, beta and gamma of r."""
+        pi1, (shift, slope) = 1 - self.a, line
         if pi1 == 0:
             return 0.0, math.nan, math.nan, math.nan
         if self.separated:
-            alpha = math.copysign(math.inf, to_user[0, 1] - self.cut)
-            return pi1, alpha, math.copysign(math.inf, to_user[1, 1]), math.nan
-        alpha, beta, gamma = (to_user @ (self.b - math.log(pi1), self.beta, self.gamma)).tolist()
-        return pi1, alpha, beta, gamma
+            return pi1, math.copysign(math.inf, shift - self.cut), math.inf * slope, math.nan
+        alpha = self.b - math.log(pi1) + shift * (self.beta + self.gamma * shift)
+        return pi1, alpha, (self.beta + 2 * self.gamma * shift) * slope, self.gamma * slope * slope
 
 
 NO_SIGNAL = Curve(1.0, -math.inf, 0.0, 0.0)

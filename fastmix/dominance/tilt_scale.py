@@ -10,6 +10,7 @@ from scipy import special
 from ..errors import InputError
 from ..kernels.jit import Floats
 from .problem import Problem
+from .tilt_curve import Line
 
 Transform = Callable[[Floats], Floats]
 
@@ -68,16 +69,12 @@ class Scale:
             t = (r - self.centre) / self.unit
         return np.minimum(np.abs(t) if self.folded else np.maximum(t, -LIMIT), LIMIT)
 
-    def coefficients(self) -> Floats:
-        """The matrix from the coefficients of (1, t, t^2) to those of (1, r, r^2).
-
-        Here r is the transformed value; if folded, its distance from the centre.
-        """
-        slope = 1 / abs(self.unit) if self.folded else 1 / self.unit
-        shift = 0.0 if self.folded else -self.centre * slope
-        return np.array(
-            [[1, shift, shift * shift], [0, slope, 2 * shift * slope], [0, 0, slope * slope]]
-        )
+    @property
+    def line(self) -> Line:
+        """t as a function of the transformed value; if folded, of its distance from the centre."""
+        if self.folded:
+            return Line(0.0, 1 / abs(self.unit))
+        return Line(-self.centre / self.unit, 1 / self.unit)
 
 
 def _look_up(transform: str | Transform | None) -> Transform:

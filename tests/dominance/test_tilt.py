@@ -176,6 +176,13 @@ def test_a_wrong_model_is_noted_and_leaves_the_qvalues_alone(method):
     assert result.score(y).qvalue == pytest.approx(fit(x, y, "cdf").score(y).qvalue)
 
 
+@pytest.mark.parametrize("x", [[np.inf], [1.5, -1.3, 1.5], [1e-290, 2e-290, 4e-290]])
+def test_degenerate_controls(method, x):
+    result = fit(x, shifted(0, 0, 0, 300)[1], method, "two-sided", literal=True)
+    assert 0 <= result.pi1 <= 1
+    assert 0 < result.goodness_of_fit(30, rng=0).pvalue <= 1
+
+
 def test_results_pickle_and_serialise(method):
     result = fit(*poisson(0.4, 6, 300, 300), method)
     copy = pickle.loads(pickle.dumps(result))
