@@ -15,13 +15,14 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 FENCE = 6  # In interquartile ranges: 8.8 SD from the middle of a normal sample.
+LARGEST = 1e150  # Larger values are off every scale, as matplotlib overflows on them.
 MOST_BARS = 80
 FEWEST_FOR_CURVE = 30
 
 
 def window(tally: Tally) -> Interval:
     """The range of the values without far outliers; (inf, -inf) if none is finite."""
-    finite = _select(tally, np.isfinite(tally.points))
+    finite = _select(tally, np.abs(tally.points) < LARGEST)
     if finite.n == 0:
         return np.inf, -np.inf
     # Where most values are tied, the quartiles coincide and wider quantiles stand in.
@@ -40,7 +41,7 @@ def _select(tally: Tally, kept: Any) -> Tally:
 
 def span(*ranges: Interval) -> Interval:
     """The least range of some width that holds the finite ends of all these."""
-    ends = np.array(ranges)[np.isfinite(ranges)]
+    ends = np.array(ranges)[np.abs(ranges) < LARGEST]
     low, high = (float(ends.min()), float(ends.max())) if len(ends) else (0.0, 0.0)
     margin = 0 if low < high else 0.05 * (abs(low) or 1)
     return low - margin, high + margin

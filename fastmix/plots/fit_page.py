@@ -66,7 +66,7 @@ def _headlines(fit: Fit, bootstrap: Bootstrap | None) -> Iterator[tuple[str, str
     if fit.fixed_pi0 is not None:
         certainty = "as fixed by you, not estimated"
     elif bootstrap is None:
-        certainty = f"at least {percent(fit.pi1_lower)} with 95% confidence"
+        certainty = f"at least {percent(fit.pi1_lower)} (95% sure, if rows are independent)"
     else:
         low, high = map(percent, bootstrap.confidence_interval)
         certainty = f"{100 * bootstrap.confidence_level:g}% interval {low} to {high}"
@@ -136,7 +136,7 @@ def _advice(fit: Fit) -> dict[str, str]:
         "alone would give. A flat stretch at the dashed line means that the null share is well "
         "determined. A line well below the curve rests on the method's assumptions, not on the "
         "data. A curve that rises all the way may hide more non-null rows; one that falls "
-        "means that the null does not fit.",
+        "by more than its band means that the tests are conservative.",
         "lfdr": "The local FDR should fall from near 1 towards 0 as rows get more extreme. Rows at "
         "the threshold are less sure than the FDR suggests, as that is an average over all the "
         "rows beyond it.",

@@ -7,7 +7,7 @@ import numpy as np
 from ..errors import InputError
 from ..kernels.jit import Floats
 from ..resampling import Bootstrap, Interval
-from .bars import span
+from .bars import LARGEST, span
 from .canvas import BLUE, ORANGE, finish, mark_off_scale, set_height
 from .histogram import shown_as_pvalues, statistic_label, statistic_window
 from .qq import CEILING, FDR, NEGLOG10_P, neglog10_pvalue
@@ -23,14 +23,11 @@ SETTLED = 0.005  # A change in the local FDR that is too small to see.
 
 def draw_lfdr(fit: "Fit", ax: "Axes", bootstrap: Bootstrap | None = None) -> None:
     x = _grid(fit)
-    position, lfdr = _position(fit, x), fit.scorer.lfdr(x)
-    order = position.argsort(kind="stable")
-    order = order[np.isfinite(position[order])]
-    position, lfdr = position[order], lfdr[order]
+    position, lfdr = _curve(fit, x)
     marker = "." if len(position) <= 30 else ""
     ax.plot(position, lfdr, color=BLUE, marker=marker, label="Local FDR", zorder=3)
     if bootstrap is not None and len(position):
-        _draw_band(fit, ax, bootstrap, position, lfdr)
+        _draw_band(fit, ax, bootstrap, x)
 
     as_pvalues, rows = shown_as_pvalues(fit.problem), _position(fit, fit.tally.points)
     low, high = (
@@ -68,6 +65,14 @@ def _position(fit: "Fit", x: Floats) -> Floats:
     return np.minimum(neglog10_pvalue(fit.problem, x, fit.scorer.pvalue(x)), CEILING)
 
 
+def _curve(fit: "Fit", x: Floats) -> tuple[Floats, Floats]:
+    """The positions of statistics, from left to right, and their local FDR."""
+    position = _position(fit, x)
+    order = position.argsort(kind="stable")
+    order = order[np.abs(position[order]) < LARGEST]
+    return position[order], fit.scorer.lfdr(x)[order]
+
+
 def _changing(position: Floats, lfdr: Floats) -> Interval:
     """The stretch outside of which the curve is flat, with a margin where there are data."""
     moved = [position[np.abs(lfdr - end) > SETTLED] for end in (*lfdr[:1], *lfdr[-1:])]
@@ -83,25 +88,24 @@ def _draw_thresholds(fit: "Fit", ax: "Axes") -> Interval:
     if fit.refusal or not (found := fit.discoveries(FDR)).count:
         return np.inf, -np.inf
     cuts = _position(fit, np.array([x for x in (found.at_most, found.at_least) if x is not None]))
-    if len(cuts := cuts[np.isfinite(cuts)]) == 0:
+    if len(cuts := cuts[np.abs(cuts) < LARGEST]) == 0:
         return np.inf, -np.inf
     label = f"Threshold for {FDR:.0%} FDR"
     ax.vlines(cuts, 0, 1, color=ORANGE, linestyle="--", linewidth=1, label=label)
     return cuts.min(), cuts.max()
 
 
-def _draw_band(
-    fit: "Fit", ax: "Axes", bootstrap: Bootstrap, position: Floats, lfdr: Floats
-) -> None:
+def _draw_band(fit: "Fit", ax: "Axes", bootstrap: Bootstrap, x: Floats) -> None:
     if (band := bootstrap.posterior_band) is None:
         raise InputError("this bootstrap has no posterior band; pass the one from fit.bootstrap()")
-    at = _position(fit, band.x)
+    position, lfdr = _curve(fit, np.union1d(x, band.x))
+    at, shown = _position(fit, band.x), _position(fit, x)
     order = at.argsort()
-    x = np.union1d(position, at[(position[0] <= at) & (at <= position[-1])])
     # The band is known at a few dozen points. Between them it moves in step with the curve, as
     # straight lines would cut across a steep fall.
     travelled = np.abs(np.diff(lfdr, prepend=0)).cumsum() + np.linspace(0, SETTLED, len(lfdr))
-    wanted, known = (np.interp(points, position, travelled) for points in (x, at[order]))
-    low, high = (np.interp(wanted, known, 1 - limit[order]) for limit in (band.high, band.low))
+    known = np.interp(at[order], position, travelled)
+    low, high = (np.interp(travelled, known, 1 - limit[order]) for limit in (band.high, band.low))
+    inside = (shown.min() <= position) & (position <= shown.max())
     label = f"{100 * bootstrap.confidence_level:g}% bootstrap band"
-    ax.fill_between(x, low, high, color=BLUE, alpha=0.2, linewidth=0, label=label)
+    ax.fill_between(position, low, high, inside, color=BLUE, alpha=0.2, linewidth=0, label=label)

@@ -40,7 +40,7 @@ def draw_qq(fit: "Fit", ax: "Axes") -> None:
     diagonal = np.minimum(expected[[0, -1]], high[0])
     ax.plot(diagonal, diagonal, color=GREY, linewidth=0.9)
     on_scale = observed <= CEILING
-    top = 1.05 * max(observed[on_scale].max(initial=0), high[0])
+    top = 1.05 * max(observed[on_scale].max(initial=1), high[0])
     if problem.control is not None and top > (limit := -np.log10(_smallest_pvalue(problem))):
         ax.axhline(limit, color=GREY, linewidth=0.9, linestyle="--", label="Limit of the controls")
 
@@ -56,7 +56,7 @@ def draw_qq(fit: "Fit", ax: "Axes") -> None:
             ax.plot(expected[above], np.full(above.sum(), top), "^", color=colour)
 
     ax.set_xlim(left=expected[-1] if expected[-1] > 0.5 else 0)
-    compressed = _compress_above(ax, 5 * np.ceil(high[0] / 5), top)
+    compressed = _compress_above(ax, 5 * (high[0] // 5 + 1), top)
     set_height(ax, 0, top)
     ylabel = f"Observed {NEGLOG10_P}" + (f" (log scale above {compressed:g})" if compressed else "")
     finish(ax, f"Expected {NEGLOG10_P}", ylabel)

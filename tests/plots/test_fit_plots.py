@@ -244,12 +244,21 @@ class TestLocalFdr:
             ys = vertices[np.abs(vertices[:, 0] + np.log10(p)) < 1e-12, 1]
             assert (ys.min(), ys.max()) == pytest.approx((1 - high, 1 - low))
 
+    def test_band_follows_the_steep_edge_of_filtered_input(self, ax, drawn):
+        fit = fastmix.fit(P[P < 1e-3], null="pvalue", n_tests=len(P))
+        plot_fit(fit, ax, "lfdr", bootstrap=fit.bootstrap(100, rng=0))
+        for x, lfdr in drawn("Local FDR").get_xydata()[:50]:
+            low, high = band_at(drawn("bootstrap"), x)
+            assert low <= lfdr <= high
+
 
 GRAIN = fastmix.datasets.grain()
 AWKWARD = {
     "twenty": (P[:20], {"null": "pvalue"}),
     "two": ([0.3, -1.0], {"null": "normal"}),
     "only infinite": ([np.inf, -np.inf] * 5, {"null": "normal"}),
+    "huge": (np.append(Z[:50], np.full(50, -1.7e308)), {"null": "normal"}),
+    "one control": (Z[:50], {"control": [0.0], "alternative": "two-sided"}),
     "only tiny": (10.0 ** -np.arange(4, 80), {"null": "pvalue"}),
     "only underflow": ([400.0, 500, 2000], {"null": "neglog10p", "n_tests": 10**6}),
     "less": (-np.abs(Z[:999]), {"null": "t:1", "alternative": "less"}),
