@@ -32,8 +32,9 @@ def least_squares(
     cells, families, most = shapes.shape[1], len(starts) - 1, len(active)
     # Few shapes are ever active, so only their rows of the Gram matrix are formed.
     score, scale, solution, weight, weighted, gram, factor = 0, 1, 2, 3, 4, 5, 5 + most
+    size = 0
     for task in range(len(target) * families):
-        row, index = task // families, task % families
+        index, row = task // len(target), task % len(target)
         first, count = starts[index], starts[index + 1] - starts[index]
         for k in range(count):
             product = square = 0.0
@@ -43,18 +44,21 @@ def least_squares(
             work[score, k] = product - price[row] * cost[first + k]
             work[scale, k] = 1 / math.sqrt(square) if square > 0 else 0.0
 
-        size = factored = entering = 0
+        # Rows are alike, so each starts from the solution before it.
+        if row == 0 or size == 0:
+            active[0], work[weight, 0], size = 0, 0.0, 1
+        formed = factored = 0
         for _ in range(MOST_STEPS):
-            if entering >= 0:
+            for i in range(formed, size):
+                shape = active[i]
                 for j in range(cells):
-                    work[weighted, j] = shapes[first + entering, j] * precision[row, j]
+                    work[weighted, j] = shapes[first + shape, j] * precision[row, j]
                 for k in range(count):
                     product = 0.0
                     for j in range(cells):
                         product += shapes[first + k, j] * work[weighted, j]
-                    work[gram + entering, k] = product
-                active[size], work[weight, size] = entering, 0.0
-                size += 1
+                    work[gram + shape, k] = product
+            formed = size
 
             # Solve without the constraint, by Cholesky; the diagonal holds reciprocals.
             for i in range(size):
@@ -84,9 +88,8 @@ def least_squares(
                         step, factored = reach, i
             for i in range(size):
                 work[weight, i] += step * (work[solution, i] - work[weight, i])
-            entering = -1
             if factored < size:
-                size -= 1
+                size = formed = size - 1
                 active[factored], work[weight, factored] = active[size], work[weight, size]
                 if step == 0:  # Rounding alone let the newest shape in.
                     break
@@ -98,12 +101,14 @@ def least_squares(
                 for k in range(count):
                     work[weighted, k] -= work[gram + active[i], k] * work[weight, i]
                 work[weighted, active[i]] = 0.0
-            best = ENTRY
+            best, entering = ENTRY, -1
             for k in range(count):
                 if work[weighted, k] * work[scale, k] > best:
                     best, entering = work[weighted, k] * work[scale, k], k
             if entering < 0:
                 break
+            active[size], work[weight, size] = entering, 0.0
+            size += 1
 
         for i in range(size):
             for j in range(cells):

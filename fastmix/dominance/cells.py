@@ -41,10 +41,8 @@ class Cells:
         edges = between_ties(problem, cells.edges)
         if edges is cells.edges:
             return cells
-        cells, values = (
-            _cells(problem.null, problem.alternative, np.unique(edges)),
-            problem.test.low,
-        )
+        cells = _cells(problem.null, problem.alternative, np.unique(edges))
+        values = problem.test.points
         if isinstance(problem.null, PValue) and values[0] == 0 and len(values) > 1:
             return replace(cells, zero=values[1] / 4)
         return cells
@@ -78,9 +76,11 @@ class Cells:
     @cached_property
     def lopsided(self) -> list[tuple[slice, "Cells"]]:
         """Each side as a one-sided problem, if ties keep the two from pairing up in levels."""
+        if not 0 < self.centre < len(self.mass):
+            return []
         upwards = np.arange(len(self.mass)) >= self.centre
         imbalance = self.fold(np.where(upwards, self.mass, -self.mass)) / self.fold(self.mass)
-        if upwards.all() or not upwards.any() or np.abs(imbalance[1:]).max(initial=0) < 0.5:
+        if np.abs(imbalance[1:]).max(initial=0) < 0.5:
             return []
         lower, upper = slice(self.centre), slice(self.centre, None)
         return [(lower, self._side(lower, self.centre)), (upper, self._side(upper, 0))]
@@ -90,9 +90,14 @@ class Cells:
         edges = self.edges[part][: len(mass) - 1]
         return Cells(self.null, edges, mass, centre, self.pseudo_counts[part])
 
-    @cached_property
+    @property
     def shapes(self) -> Shapes:
-        return shapes(self.fold(self.mass))
+        """Looked up each time: too large to keep with the fit of each of many groups."""
+        return shapes(self._level_mass)
+
+    @cached_property
+    def _level_mass(self) -> bytes:
+        return self.fold(self.mass).astype(np.float32).tobytes()  # Alike for continuous nulls.
 
     @cached_property
     def knots(self) -> tuple[Floats, Ints, Floats]:
@@ -104,23 +109,28 @@ class Cells:
         """
         cell = np.arange(len(self.mass))
         z = special.ndtri(self._tails.clip(max=1 - 1e-16)) * np.where(cell < self.centre, 1, -1)
-        factor = np.ones(len(z))
-        far = special.ndtr(-FAR_SCORES)
-        if self.centre > 0:
-            beyond = far < self._tails[0]
-            z = np.concatenate([-FAR_SCORES[beyond][::-1], z])
-            cell = np.concatenate([np.zeros(beyond.sum(), int), cell])
-            factor = np.concatenate([far[beyond][::-1] / self._tails[0], factor])
-        if self.centre < len(self.mass):
-            beyond = far < self._tails[-1]
-            z = np.concatenate([z, FAR_SCORES[beyond]])
-            cell = np.concatenate([cell, np.full(beyond.sum(), cell[-1])])
-            factor = np.concatenate([factor, far[beyond] / self._tails[-1]])
+        lower, upper = (self._far(end) for end in (0, -1))
+        z = np.concatenate([-lower[::-1], z, upper])
+        cell = np.concatenate([np.full(len(lower), 0), cell, np.full(len(upper), cell[-1])])
+        factor = np.concatenate(
+            [
+                special.ndtr(-lower[::-1]) / self._tails[0],
+                np.ones(len(self.mass)),
+                special.ndtr(-upper) / self._tails[-1],
+            ]
+        )
         knots = z if self.null.discrete else self.null.from_z(z)
         knots = np.where(np.isfinite(knots), knots, -np.inf)
         # Quantiles that floats cannot tell apart keep one knot.
         kept = knots > np.maximum.accumulate(np.concatenate([[-np.inf], knots[:-1]]))
         return knots[kept], cell[kept], factor[kept]
+
+    def _far(self, end: int) -> Floats:
+        """The normal scores past the first or last cell, if p-values go on falling there."""
+        tested = self.centre > 0 if end == 0 else self.centre < len(self.mass)
+        if not tested or isinstance(self.null, Control):
+            return FAR_SCORES[:0]
+        return FAR_SCORES[-special.ndtri(self._tails[end]) < FAR_SCORES]
 
     def interpolate(self, null_ratio: Floats, x: Floats) -> Floats:
         """Carry f / h from the cells to the values `x`."""

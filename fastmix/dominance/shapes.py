@@ -27,7 +27,7 @@ class Family(NamedTuple):
             sd = self.sd + self.growth * mean
             components.append((mean, sd, self.two_sided))
             mean += sd / 3 if mean < 4 else max(sd / 2, 0.4)
-        return [*components, (20.0, 1.0, False)]
+        return [*components, (20.0, 1.0, False)]  # The last is for all that lies off the scale.
 
 
 FAMILIES = (
@@ -46,6 +46,7 @@ _MEMBERS = [[NULL, *family.components()] for family in FAMILIES]
 LARGEST_FAMILY = max(map(len, _MEMBERS))
 _STARTS = np.cumsum([0, *map(len, _MEMBERS)])
 _MEAN, _SD, _TWO_SIDED = np.concatenate(_MEMBERS).T[:, :, None]
+_MIRRORED = np.flatnonzero(_TWO_SIDED)
 
 
 class Shapes(NamedTuple):
@@ -59,17 +60,14 @@ class Shapes(NamedTuple):
     starts: Ints
 
 
-def shapes(mass: Floats) -> Shapes:
-    """The components on levels with this null mass."""
-    return _shapes(mass.astype(np.float32).tobytes())  # Continuous nulls all share one key.
-
-
-@lru_cache(maxsize=16)
-def _shapes(key: bytes) -> Shapes:
-    mass = np.frombuffer(key, np.float32).astype(np.float64)
+@lru_cache(maxsize=64)
+def shapes(level_mass: bytes) -> Shapes:
+    """The components on levels with these float32 null masses."""
+    mass = np.frombuffer(level_mass, np.float32).astype(np.float64)
     pvalue = mass[:0:-1].cumsum()[::-1] / mass.sum()
     z = -np.where(_TWO_SIDED, special.ndtri(pvalue / 2), special.ndtri(pvalue))
-    beyond = special.ndtr((_MEAN - z) / _SD) + _TWO_SIDED * special.ndtr((-_MEAN - z) / _SD)
+    beyond = special.ndtr((_MEAN - z) / _SD)
+    beyond[_MIRRORED] += special.ndtr(((-_MEAN - z) / _SD)[_MIRRORED])
     ratios = -np.diff(beyond, prepend=1, append=0) / mass
     ratios[ratios < 1e-12] = 0  # Their squares would be denormal, and slow.
     overlap = np.minimum(ratios, 1) @ mass

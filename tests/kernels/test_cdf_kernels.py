@@ -34,17 +34,18 @@ def test_isotonic_matches_scipy_on_each_side(seed, cells, position):
 
 @given(seeds, st.integers(1, 12), st.sampled_from([0.0, 1e4]))
 def test_least_squares_matches_scipy(seed, count, price):
-    rng, cells = np.random.default_rng(seed), 25
+    rng, rows, cells = np.random.default_rng(seed), 3, 25
     shapes, cost = rng.random((count, cells)) ** 4, rng.random(count)
-    target, precision = rng.random((1, cells)), rng.uniform(1e5, 1e6, (1, cells))
-    curves, floors, parameters = np.zeros((1, 1, cells)), np.zeros((1, 1)), np.zeros((1, 1))
+    target, precision = rng.random((rows, cells)), rng.uniform(1e5, 1e6, (rows, cells))
+    curves, (floors, parameters) = np.zeros((rows, 1, cells)), np.zeros((2, rows, 1))
     scratch = np.empty(count, np.int64), np.empty((2 * count + 5, cells))
-    problem = shapes, cost, np.array([0, count]), target, precision, np.array([price])
+    problem = shapes, cost, np.array([0, count]), target, precision, np.full(rows, price)
     least_squares(*problem, *scratch, curves, floors, parameters)
 
-    factor = np.linalg.cholesky(shapes * precision @ shapes.T)
-    score = shapes @ (precision * target)[0] - price * cost
-    weights, _ = optimize.nnls(factor.T, np.linalg.solve(factor, score))
-    assert curves[0, 0] == pytest.approx(weights @ shapes, abs=1e-4)
-    assert floors[0, 0] == pytest.approx(weights[0], abs=1e-4)
-    assert parameters[0, 0] == np.count_nonzero(weights[1:])
+    for row in range(rows):
+        factor = np.linalg.cholesky(shapes * precision[row] @ shapes.T)
+        score = shapes @ (precision * target)[row] - price * cost
+        weights, _ = optimize.nnls(factor.T, np.linalg.solve(factor, score))
+        assert curves[row, 0] == pytest.approx(weights @ shapes, abs=1e-4)
+        assert floors[row, 0] == pytest.approx(weights[0], abs=1e-4)
+        assert parameters[row, 0] == np.count_nonzero(weights[1:])
