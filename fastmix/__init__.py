@@ -21,7 +21,7 @@ _HOMES = {
     "hodges_lehmann": "location.hodges_lehmann",
     "fit_normal_mixture": "location.normal",
 }
-_MODULES = ("datasets", "study")
+_MODULES = ("datasets", "plots", "study")
 __all__ = [*_HOMES, *_MODULES]
 
 

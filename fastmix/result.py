@@ -162,8 +162,16 @@ class Fit:
         if self.fixed_pi0 is not None:
             raise InputError("pi0 is fixed, so there is no estimate to bootstrap")
         workers = Workers.of(threads, client)
+        points = intervals.band_points(self.tally, self.problem.null)
         return intervals.bootstrap(
-            self.problem, self.estimate, self.blocks, n_resamples, confidence_level, rng, workers
+            self.problem,
+            self.estimate,
+            self.blocks,
+            points,
+            n_resamples,
+            confidence_level,
+            rng,
+            workers,
         )
 
     @property

@@ -94,7 +94,9 @@ def fit_and_summarise(function: Callable[..., Any], args: Namespace) -> None:
         from ..plots import write_report
 
         bootstrap = bootstraps if args.by else bootstraps.get(None)
-        write_report(fitted, args.report, bootstrap, title=options.name_inputs(args.inputs))
+        test = None if args.by else extras[None].get("goodness_of_fit")
+        title = options.name_inputs(args.inputs)
+        write_report(fitted, args.report, bootstrap, title=title, goodness_of_fit=test)
     _print_summary(fitted, extras, args)
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import special
 
 from ..kernels.jit import Floats
+from ..nulls import Null
 from ..nulls.empirical import Empirical
 from ..resampling import (
     Band,
@@ -40,13 +41,14 @@ def bootstrap(
     problem: Problem,
     estimate: Estimate,
     blocks: Sequence[Block],
+    points: Floats,
     n_resamples: int,
     confidence_level: float,
     rng: Seed,
     workers: Workers,
 ) -> Bootstrap:
+    """Intervals for the estimate's parameters, and a band for its posterior at `points`."""
     check_level(confidence_level)
-    points = _band_points(problem)
     refitter = estimate.refitter(points)
     empirical = problem.null if isinstance(problem.null, Empirical) else None
     edges = empirical.fine_edges(refitter.edges) if empirical else refitter.edges
@@ -70,12 +72,12 @@ def bootstrap(
     return Bootstrap(parameters, confidence_level, replicates.n_failed, band, tuple(notes))
 
 
-def _band_points(problem: Problem) -> Floats:
+def band_points(seen: Tally, null: Null) -> Floats:
     """Even steps in the null's normal score and in the data's, where the data lie."""
     steps = np.linspace(-1, 1, BAND_POINTS // 2)
-    finite = problem.test.points[np.isfinite(problem.test.points)]
-    points = [problem.null.from_z(5 * steps), problem.test.quantile(special.ndtr(3.5 * steps))]
-    return np.unique(np.concatenate(points).clip(finite.min(initial=np.inf), finite.max(initial=0)))
+    points = np.concatenate([null.from_z(5 * steps), seen.quantile(special.ndtr(3.5 * steps))])
+    points = np.unique(points.clip(seen.points[0], seen.points[-1]))
+    return points[np.isfinite(points)]
 
 
 def _draws(problem: Problem, blocks: Sequence[Block], edges: Floats) -> tuple[Draw, ...]:
