@@ -13,7 +13,7 @@ from .columns import distinct_share, is_number, is_text
 
 # A row group grows with the columns, since the writer keeps a note on each until the end.
 ROW_GROUP_BYTES = 16 << 20
-COLUMN_BYTES = 1 << 19
+COLUMN_BYTES = 1 << 18
 MAX_ROW_GROUP_BYTES = 64 << 20
 REPETITIVE = 0.5  # Up to this share of distinct values, a dictionary pays.
 _TEXT_LABELS = ("unicode", "object")

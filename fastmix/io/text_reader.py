@@ -16,7 +16,7 @@ from .storage import InputFile
 from .text_blocks import ANY_BLANKS, Cells, read_blocks
 from .text_layout import Layout, find_layout
 
-BLOCK_BYTES = 2 << 20
+BLOCK_BYTES = 1 << 20
 HEAD_BYTES = 1 << 15
 BYTES_PER_COLUMN = 1 << 10  # A block of very wide rows grows, as each column has a fixed cost.
 MAX_COLUMNS = 20_000
