@@ -84,7 +84,8 @@ class Sorter:
     ) -> None:
         """Add values whose labels are `labels[codes]`."""
         numbers = look_up_labels(self._numbers, labels)
-        for code in np.flatnonzero((np.bincount(codes, minlength=len(labels)) > 0) & (numbers < 0)):
+        present = np.bincount(codes, minlength=len(labels)) > 0
+        for code in np.flatnonzero(present & (numbers < 0)).tolist():
             numbers[code] = self._numbers[labels[code]] = len(self._numbers)
         _check_count(len(self._numbers))
         self._buffer.append((numbers.take(codes), values, counts))

@@ -71,8 +71,14 @@ class Fit:
         return self.problem.null
 
     @cached_property
-    def pi1_lower(self) -> float:
-        """A 95% lower confidence bound for the non-null share, valid at every sample size."""
+    def pi1_lower(self) -> float | None:
+        """A 95% lower confidence bound for the non-null share, valid at every sample size.
+
+        It needs independent rows and a null that was not fitted to them, so it is None with blocks
+        or an empirical null.
+        """
+        if self.blocks or isinstance(self.problem.null, Empirical):
+            return None
         return lower_bound(self.problem)
 
     @cached_property
@@ -163,16 +169,8 @@ class Fit:
             raise InputError("pi0 is fixed, so there is no estimate to bootstrap")
         workers = Workers.of(threads, client)
         points = intervals.band_points(self.tally, self.problem.null)
-        return intervals.bootstrap(
-            self.problem,
-            self.estimate,
-            self.blocks,
-            points,
-            n_resamples,
-            confidence_level,
-            rng,
-            workers,
-        )
+        fitted = self.problem, self.estimate, self.blocks
+        return intervals.bootstrap(*fitted, n_resamples, confidence_level, rng, workers, points)
 
     @property
     def _tilt(self) -> "TiltEstimate":

@@ -51,8 +51,10 @@ def _describe_share(summary: Mapping[str, Any], fixed: bool) -> str:
     )
     if fixed:
         return f"{text}, as fixed"
-    bound = f"at least {summary['pi1_lower']:.4f} with 95% confidence"
-    return f"{text}, by the {summary['method']} method\n{'':<18}{bound}"
+    text += f", by the {summary['method']} method"
+    if (bound := summary["pi1_lower"]) is not None:
+        text += f"\n{'':<18}at least {bound:.4f} with 95% confidence, if the rows are independent"
+    return text
 
 
 def _describe_discoveries(found: Mapping[str, Any], null: str) -> str:

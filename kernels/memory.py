@@ -13,8 +13,7 @@ BLOCK = 1024  # Kernels find this many addresses, and only then use them.
 CACHE_LINE = 64
 
 
-@intrinsic
-def prefetch(typing_context: Any, array: Any, index: Any) -> Any:
+def _prefetch(typing_context: Any, array: Any, index: Any) -> Any:
     """Start loading `array.flat[index]` into the cache, without waiting for it."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -27,6 +26,9 @@ def prefetch(typing_context: Any, array: Any, index: Any) -> Any:
         return context.get_dummy_value()
 
     return types.void(array, index), generate
+
+
+prefetch: Any = intrinsic(_prefetch)
 
 
 def aligned_zeros(size: int, dtype: type) -> NDArray[Any]:

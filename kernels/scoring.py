@@ -68,7 +68,7 @@ def look_up(
             for j in range(size):
                 found[j], spans[j] = _halve(rows, values[start + j], found[j], spans[j])
                 prefetch(rows, (found[j] + max(spans[j] >> one, one) - one) * width)
-                searching |= spans[j] > one  # type: ignore[assignment]
+                searching |= spans[j] > one
         for j in range(size):
             i, row = np.uint64(start + j), found[j]
             x = values[i]

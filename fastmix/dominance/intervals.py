@@ -21,7 +21,7 @@ from ..resampling import (
     check_level,
     replicate,
 )
-from ..tally import Tally
+from ..tally import NO_VALUES, Tally
 from ..workers import Workers
 from .problem import Estimate, Problem, Refitter
 
@@ -41,11 +41,11 @@ def bootstrap(
     problem: Problem,
     estimate: Estimate,
     blocks: Sequence[Block],
-    points: Floats,
     n_resamples: int,
     confidence_level: float,
     rng: Seed,
     workers: Workers,
+    points: Floats = NO_VALUES,
 ) -> Bootstrap:
     """Intervals for the estimate's parameters, and a band for its posterior at `points`."""
     check_level(confidence_level)

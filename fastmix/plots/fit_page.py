@@ -65,11 +65,13 @@ def all_notes(notes: tuple[str, ...], bootstrap: Bootstrap | None) -> list[str]:
 def _headlines(fit: Fit, bootstrap: Bootstrap | None) -> Iterator[tuple[str, str, str]]:
     if fit.fixed_pi0 is not None:
         certainty = "as fixed by you, not estimated"
-    elif bootstrap is None:
-        certainty = f"at least {percent(fit.pi1_lower)} (95% sure, if rows are independent)"
-    else:
+    elif bootstrap is not None:
         low, high = map(percent, bootstrap.confidence_interval)
         certainty = f"{100 * bootstrap.confidence_level:g}% interval {low} to {high}"
+    elif fit.pi1_lower is not None:
+        certainty = f"at least {percent(fit.pi1_lower)} (95% sure, if rows are independent)"
+    else:
+        certainty = "the bootstrap gives an interval"
     n_tests = fit.problem.test.n
     yield "Non-null share", percent(fit.pi1), f"about {fit.pi1 * n_tests:,.0f} rows; {certainty}"
     name = f"Discoveries at {FDR:.0%} FDR"
