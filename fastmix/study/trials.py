@@ -131,6 +131,10 @@ class Design:
         shape = len(self.settings), len(self.estimators), self.repetitions, width
         if np.prod(shape, dtype=float) > MAX_RESULTS:
             raise InputError(f"the study would exceed the limit of {MAX_RESULTS:,} results")
+        # Any method can fit this sample, so an error here is in the options: raise it at once.
+        (rehearsal,) = Setting(parse_model("M5"), 0.5, 50, 50).draw(0, range(1))
+        for fit in self.estimators.values():
+            measure(fit, rehearsal)
         places = [
             (index, range(start, min(start + step, self.repetitions)))
             for index, setting in enumerate(self.settings)
@@ -150,8 +154,6 @@ class Design:
         for (i, setting), (j, method) in product(
             enumerate(self.settings), enumerate(self.estimators)
         ):
-            if not fitted[:, j].any():
-                raise InputError(f"{method} failed on every sample: {reasons.get(method, 'NaN')}")
             kept = values[i, j, fitted[i, j]]
             outcomes.append(Outcome(setting, method, kept, self.repetitions - len(kept)))
         notes = [

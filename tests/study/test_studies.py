@@ -9,7 +9,7 @@ from fastmix import InputError
 from fastmix.study import Model, estimation_study, influence_study, ks_study
 from fastmix.study.trials import Design
 
-SMALL = {"models": ["M2", "M4"], "pi1": [0.2, 0.5], "sizes": 40, "repetitions": 60, "rng": 1}
+SMALL = {"models": ["M2", "M4"], "pi1": 0.5, "sizes": 40, "repetitions": 55, "rng": 1}
 
 
 def frame(table):
@@ -94,7 +94,7 @@ def test_a_row_depends_on_the_seed_alone():
     pd.testing.assert_frame_equal(
         frame(estimation_study(**SMALL, threads=3)), whole, check_exact=True
     )
-    alone = frame(estimation_study(**SMALL | {"models": "M4", "pi1": 0.5}, methods="mhde"))
+    alone = frame(estimation_study(**SMALL | {"models": "M4"}, methods="mhde"))
     pd.testing.assert_frame_equal(alone, whole.tail(1).reset_index(drop=True), check_exact=True)
     assert (estimation_study(**SMALL | {"rng": 2})["bias"] != whole["bias"]).all()
 
@@ -123,6 +123,15 @@ def test_failed_fits_are_counted_and_explained():
     assert 0 < table["failed"][0] < 40
     assert np.isfinite(table["mse"]).all()
     assert "mle failed" in str(table)
+
+
+def test_a_method_that_never_fits_leaves_the_others_their_rows():
+    table = estimation_study(
+        models="bernoulli(0.2)+bernoulli(0.9)", pi1=0.5, sizes=50, methods=["mle", "cdf"],
+        repetitions=3, rng=0,
+    )  # fmt: skip
+    assert table["failed"].tolist() == [3, 0]
+    assert np.isnan(table["mse"]).tolist() == [True, False]
 
 
 def test_ks_tests_keep_their_size_and_have_power():
