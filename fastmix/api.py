@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from .analysis import Analysis
 from .annotation import Annotator, Layout
 from .arrays import as_floats, as_vector, check_range, standardise
 from .controls import read_controls
 from .errors import InputError
 from .groups import fit_reading
 from .io import Source, check_output, is_table, write_output
-from .model import Model
 from .reading import read_table, refuse_table_options, tally_array
 from .rows import Names, Rows, open_rows
 from .workers import Workers
@@ -96,7 +96,7 @@ def fit(
     >>> round(fastmix.fit(z, null="normal").pi1, 2)
     0.1
     """
-    model = Model.of(
+    analysis = Analysis.of(
         has_control=_has_control(control, control_where, control_column, control_counts),
         null=null,
         alternative=alternative,
@@ -116,12 +116,12 @@ def fit(
     if not is_table(data):
         refuse_table_options(column=column, where=where, control_where=control_where)
         if by is None and block is None:
-            return _fit_array(model, data, se, counts, controls, encoding, workers)
+            return _fit_array(analysis, data, se, counts, controls, encoding, workers)
         data, column, columns = _as_table(data, columns)
     source, rows = open_rows(
         data, column=column, where=where, control_where=control_where, encoding=encoding, **columns
     )
-    return _fit_table(model, source, rows, controls, encoding, None, workers)
+    return _fit_table(analysis, source, rows, controls, encoding, None, workers)
 
 
 def score(
@@ -177,7 +177,7 @@ def score(
     1000
     """
     has_control = _has_control(control, control_where, control_column, control_counts)
-    model = Model.of(has_control=has_control, **options)
+    analysis = Analysis.of(has_control=has_control, **options)
     workers = Workers.of(threads, client)
     if not is_table(data):
         raise InputError("score reads files or a data frame; for an array, use fit(...).score(...)")
@@ -196,7 +196,7 @@ def score(
     layout = Layout.of(source, add, prefix, threshold, keep)
     check_output(source, output, layout.types)
     controls = (control, control_column, control_counts)
-    fitted = _fit_table(model, source, rows, controls, encoding, output, workers)
+    fitted = _fit_table(analysis, source, rows, controls, encoding, output, workers)
     fitted = fitted.scorable()
     annotator = Annotator.of(fitted, rows, layout)
     write_output(
@@ -214,7 +214,7 @@ def _has_control(control: Any, control_where: Names, column: str | None, counts:
 
 
 def _fit_array(
-    model: Model,
+    analysis: Analysis,
     data: Any,
     se: Any,
     counts: Any,
@@ -226,15 +226,16 @@ def _fit_array(
     if se is not None:
         errors = _beside(values, as_floats(se, "se"), "se")
         values = standardise(values, errors, lambda i: f"se at index {i:,}")
-    check_range(values, model.valid_range, lambda i: f"the value at index {i:,}")
-    tally = tally_array(values, counts, model.binning, workers)
-    if controls[0] is None:
-        return model.fit(tally)
-    return model.fit(tally, read_controls(*controls, None, encoding, None, workers)[()])
+    check_range(values, analysis.valid_range, lambda i: f"the value at index {i:,}")
+    tally = tally_array(values, counts, analysis.binning, workers)
+    control = None
+    if controls[0] is not None:
+        control = read_controls(*controls, None, encoding, None, workers)[()]
+    return analysis.fit(analysis.pose(tally, control))
 
 
 def _fit_table(
-    model: Model,
+    analysis: Analysis,
     source: Source,
     rows: Rows,
     controls: tuple[Any, Any, Any],
@@ -246,11 +247,11 @@ def _fit_table(
         {} if controls[0] is None else read_controls(*controls, rows, encoding, output, workers)
     )
     reading = read_table(
-        source, replace(rows, valid_range=model.valid_range), model.binning, workers
+        source, replace(rows, valid_range=analysis.valid_range), analysis.binning, workers
     )
     if rows.control_where and not reading.controls:
         raise InputError("there are no controls: no row matches control_where")
-    return fit_reading(model, reading, len(rows.by), tallies)
+    return fit_reading(analysis, reading, len(rows.by), tallies, workers.threads)
 
 
 def _as_table(data: Any, columns: Mapping[str, Any]) -> tuple[pa.Table, str, dict[str, Any]]:

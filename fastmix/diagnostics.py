@@ -11,6 +11,7 @@ from .nulls import Alternative
 from .nulls.empirical import Empirical
 from .nulls.known import Folded, NegLog10P, PValue
 from .qvalues import Ranking
+from .rounding import rounded_zero
 from .scoring import Scorer
 
 LEVELS = (0.01, 0.05, 0.1)
@@ -69,6 +70,13 @@ def notes(scorer: Scorer, inflation_factor: float | None) -> Iterator[str]:
 
     if isinstance(null, Folded):
         yield "No statistic is negative, so they were taken to be absolute values."
+    if zero := rounded_zero(scorer.tally, null):
+        treatment = (
+            f"Their q-values are those of p = {zero:.2g}."
+            if ranking.floor
+            else "With pi0 fixed they are taken as exact, so their q-values of 0 are too low."
+        )
+        yield f"The p-values are rounded, and {scorer.tally.counts[0]:,} of them to 0. {treatment}"
     spike = 0 if null.discrete else _count_at_one(ranking)
     if spike > max(0.01 * n, 4):
         yield (

@@ -1,22 +1,25 @@
 """A fit for each group of rows."""
 
 from collections.abc import Hashable, Iterator, Mapping
+from contextlib import closing
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
+from .analysis import Analysis, Posed
 from .dominance.intervals import Block
-from .errors import InputError
+from .errors import InputError, attempt
 from .io import natural_key
-from .model import Model
-from .piles import Label, Piles
+from .overlap import overlapped
+from .piles import Label, Pile, Piles
 from .reading import Reading
 from .result import Fit
 from .summary import wrap_note
-from .tally import NO_VALUES, Tally, merge
+from .tally import DEFAULT_BINNING, Tally, merge
 from .workers import progress_bar, report
 
 GROUPS_SHOWN = 60
+BATCH = 256
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -83,45 +86,62 @@ def group_of(label: Label) -> Hashable:
 
 
 def fit_reading(
-    model: Model, reading: Reading, n_by: int, controls: Mapping[Label, Tally]
+    analysis: Analysis, reading: Reading, n_by: int, controls: Mapping[Label, Tally], threads: int
 ) -> Fit | GroupFits:
     """Fit each group of a table. `controls` come from elsewhere: by group, or for all under ()."""
     tests, marked = _by_group(reading.tests, n_by), _by_group(reading.controls, n_by)
 
-    def fit_group(label: Label, n_excluded: int = 0) -> Fit:
+    def pose(label: Label, n_excluded: int = 0) -> Posed:
         own_tests, own_controls = tests[label], marked.get(label, {})
-        control = controls.get(label, controls.get(()))
-        if own_controls:
-            control = merge(list(own_controls.values()))
+        control = _total(own_controls) if own_controls else controls.get(label, controls.get(()))
         blocks = [] if () in own_tests else _blocks(own_tests, own_controls)
-        tally = merge(list(own_tests.values()))
-        return model.fit(tally, control, blocks, group_of(label), n_excluded)
+        return analysis.pose(_total(own_tests), control, blocks, group_of(label), n_excluded)
 
     if not n_by:
-        return fit_group((), reading.n_excluded)
-    fits, failures = {}, {}
-    with progress_bar("fitting", len(tests)):
-        for label in sorted(tests, key=_natural):
-            try:
-                fits[group_of(label)] = fit_group(label)
-            except InputError as error:
-                failures[group_of(label)] = str(error)
-            report(1)
-    return GroupFits(fits, failures)
+        return analysis.fit(pose((), reading.n_excluded))
+    labels = sorted(tests, key=_natural)
+    outcomes: dict[Hashable, Fit | InputError] = {}
+
+    def fit_batch(batch: dict[Hashable, Posed | InputError]) -> dict[Hashable, Any]:
+        return batch | analysis.fit_each({g: p for g, p in batch.items() if isinstance(p, Posed)})
+
+    # Posing holds the GIL and the estimator's kernels do not, so the two overlap.
+    batches = (
+        {group_of(label): attempt(pose, label) for label in labels[start : start + BATCH]}
+        for start in range(0, len(labels), BATCH)
+    )
+    with (
+        progress_bar("fitting", len(labels)),
+        closing(overlapped(fit_batch, batches, threads)) as done,
+    ):
+        for batch in done:
+            outcomes |= batch
+            report(len(batch))
+    return GroupFits(
+        {group: fit for group, fit in outcomes.items() if isinstance(fit, Fit)},
+        {group: str(error) for group, error in outcomes.items() if isinstance(error, InputError)},
+    )
 
 
-def _by_group(piles: Piles, n_by: int) -> dict[Label, dict[Label, Tally]]:
+def _by_group(piles: Piles, n_by: int) -> dict[Label, Piles]:
     """Split each label into its group and its block."""
-    groups: dict[Label, dict[Label, Tally]] = {}
+    groups: dict[Label, Piles] = {}
     for label, pile in piles.items():
-        groups.setdefault(label[:n_by], {})[label[n_by:]] = pile.tally()
+        groups.setdefault(label[:n_by], {})[label[n_by:]] = pile
     return groups
 
 
-def _blocks(tests: Mapping[Label, Tally], controls: Mapping[Label, Tally]) -> list[Block]:
-    empty = Tally.of(NO_VALUES)
+def _total(piles: Piles) -> Tally:
+    return merge([pile.tally() for pile in piles.values()])
+
+
+def _blocks(tests: Piles, controls: Piles) -> list[Block]:
+    empty = Pile(DEFAULT_BINNING)
     return [
-        Block(tests.get(label, empty), controls.get(label, empty) if controls else None)
+        Block(
+            tests.get(label, empty).tally(),
+            controls.get(label, empty).tally() if controls else None,
+        )
         for label in sorted({*tests, *controls}, key=_natural)
     ]
 

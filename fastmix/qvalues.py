@@ -19,9 +19,12 @@ class Ranking:
     order: Ints
     pvalues: Floats  # These two are in ranked order.
     ranks: Ints  # Rows in this bin and all earlier ones.
+    floor: float  # No p-value counts as less.
 
     @classmethod
-    def of(cls, tally: Tally, null: Null, alternative: Alternative) -> "Ranking":
+    def of(
+        cls, tally: Tally, null: Null, alternative: Alternative, floor: float = 0.0
+    ) -> "Ranking":
         largest = at_low = at_high = null.pvalue(tally.low, alternative)
         if not tally.exact:
             at_high, wide = at_low.copy(), tally.low < tally.high
@@ -30,7 +33,8 @@ class Ranking:
             if alternative == "two-sided":
                 largest[(tally.low < null.median) & (null.median < tally.high)] = 1
         order = largest.argsort(kind="stable")  # One or two runs, which this merges in linear time.
-        return cls(at_low, at_high, order, largest[order], tally.counts[order].cumsum())
+        pvalues = np.maximum(largest[order], floor)
+        return cls(at_low, at_high, order, pvalues, tally.counts[order].cumsum(), floor)
 
     def adjusted(self, n_tests: float) -> Floats:
         """min over later bins of n_tests p / rank, in ranked order.
@@ -50,6 +54,7 @@ class Ranking:
 
     def adjusted_at(self, pvalues: Floats, n_tests: float) -> Floats:
         """The same for p-values that need not be in the tally."""
+        pvalues = np.maximum(pvalues, self.floor)
         later = self.pvalues.searchsorted(pvalues)
         own = n_tests * pvalues / np.append(1, self.ranks)[later]
         return np.minimum(own, np.append(self.adjusted(n_tests), 1)[later])

@@ -39,15 +39,15 @@ class Fit:
     notes : what the data say against the model.
     """
 
-    problem: Problem
     estimate: Estimate
     method: str
-    tally: Tally
+    fixed_pi0: float | None
+    problem: Problem
+    tally: Tally  # The rows that were seen; `problem.test` also stands in for unseen tests.
     ranking: Ranking
-    fixed_pi0: float | None = None
-    n_tests: int | None = None
-    n_excluded: int = 0
-    blocks: tuple[intervals.Block, ...] = ()
+    n_tests: int | None
+    n_excluded: int
+    blocks: tuple[intervals.Block, ...]
 
     @property
     def pi1(self) -> float:

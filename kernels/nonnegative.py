@@ -16,6 +16,7 @@ def least_squares(
     target: Floats,
     precision: Floats,
     price: Floats,
+    alike: bool,
     active: Ints,
     work: Floats,
     curves: Floats,
@@ -27,7 +28,8 @@ def least_squares(
     This is done for each row of `target`, and each family `shapes[starts[i]:starts[i + 1]]`. At
     [row, i], the fit is added to `curves`, the first shape's weight to `floors`, and the number
     of other shapes in use to `parameters`. For up to k shapes on j cells, `work` has 2 k + 5 rows
-    of max(k, j).
+    of max(k, j). If the rows are `alike`, each starts from the solution before it, which is
+    quicker but moves the result slightly.
     """
     cells, families, most = shapes.shape[1], len(starts) - 1, len(active)
     # Few shapes are ever active, so only their rows of the Gram matrix are formed.
@@ -44,8 +46,7 @@ def least_squares(
             work[score, k] = product - price[row] * cost[first + k]
             work[scale, k] = 1 / math.sqrt(square) if square > 0 else 0.0
 
-        # Rows are alike, so each starts from the solution before it.
-        if row == 0 or size == 0:
+        if row == 0 or size == 0 or not alike:
             active[0], work[weight, 0], size = 0, 0.0, 1
         formed = factored = 0
         for _ in range(MOST_STEPS):

@@ -138,6 +138,18 @@ def test_a_spike_at_one_is_conservative_and_named(rng):
     assert spiked.pi1 <= clean.pi1
 
 
+@pytest.mark.parametrize("decimals", [2, 3, 4])
+def test_pvalues_rounded_to_zero_are_not_discoveries(decimals, rng):
+    p = rng.random(100_000).round(decimals)
+    fit = fastmix.fit(p, null="pvalue")
+    assert calls(fit, p, 0.1) == 0
+    assert fit.score(p).posterior.max() < 0.9
+    assert has_note(fit, f"rounded, and {(p == 0).sum()} of them to 0")
+    assert has_note(fastmix.fit(p, null="pvalue", pi0=1), "taken as exact")
+    p[:5000] = 0
+    assert calls(fastmix.fit(p, null="pvalue"), p, 0.1) >= 5000
+
+
 def test_an_overdispersed_null(rng):
     z = rng.normal(0, 1.2, 5000)
     assert fastmix.fit(z, null="empirical").pi1 < 0.025

@@ -4,9 +4,10 @@ The plain infimum chases noise, so it is taken of an upper confidence bound inst
 is averaged with smooth fits of H, each weighted by its evidence. See docs/accuracy.md.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -38,19 +39,19 @@ class _Fits(NamedTuple):
     null_ratios: Floats
 
 
-def _fit(cells: Cells, monotone: bool, *samples: Floats) -> _Fits:
+def _fit(cells: Cells, monotone: bool, alike: bool, *samples: Floats) -> _Fits:
     """Fit each row of the statistics' counts, and of the controls' if there are any."""
-    fits = _fit_folded(cells, monotone, *samples)
+    fits = _fit_folded(cells, monotone, alike, *samples)
     for part, side in cells.lopsided:
         within = [counts[:, part] + 1e-9 for counts in samples]
         expected, found = fits.nulls[:, part].sum(axis=1), within[0].sum(axis=1)
-        null_ratios = _fit_folded(side, monotone, *within).null_ratios
+        null_ratios = _fit_folded(side, monotone, alike, *within).null_ratios
         fits.null_ratios[:, part] = null_ratios * (expected / found)[:, None]
     return fits
 
 
 def _fit_folded(
-    cells: Cells, monotone: bool, tests: Floats, controls: Floats | None = None
+    cells: Cells, monotone: bool, alike: bool, tests: Floats, controls: Floats | None = None
 ) -> _Fits:
     n = tests.sum(axis=1)
     if controls is None:
@@ -75,9 +76,8 @@ def _fit_folded(
     kernels.isotonic(raw, expected, 0, steps, work)
     curves[:, STEPS], scores[:, STEPS] = raw, steps
     floors[:, STEPS:] = curves[:, STEPS:, 0]
-    least_squares(
-        *cells.shapes, histogram, precision, summary[PRICE], active, work, curves, floors, scores
-    )
+    problem = *cells.shapes, histogram, precision, summary[PRICE], alike
+    least_squares(*problem, active, work, curves, floors, scores)
     kernels.average(found, expected, n, noise, curves, floors, scores, curve, summary)
     kernels.unfold(tests, nulls, cells.level, cells.centre, summary, curve, work, ratios)
     if monotone:
@@ -88,7 +88,7 @@ def _fit_folded(
 def _refit(cells: Cells, monotone: bool, to_points: Floats, *counts: Floats) -> Floats:
     """pi1, the most that it could be if weak effects were hiding, and the posterior."""
     samples = (np.ascontiguousarray(sample, np.float64) for sample in counts)
-    summary, floors, scores, _, null_ratios = _fit(cells, monotone, *samples)
+    summary, floors, scores, _, null_ratios = _fit(cells, monotone, True, *samples)
     rejected = scores[:, WEAK] > scores[:, :RAW].min(axis=1) + IMPLAUSIBLE
     least_pi0 = floors[:, WEAK].clip(rejected * summary[LEAST_PI0], summary[PI0])
     # Not a matrix product: BLAS would start threads of its own beside the workers.
@@ -150,13 +150,20 @@ def fit_cdf(
         return fit_literal(problem, alpha_min, partial(fit_cdf, problem))
     if alpha_min != ALPHA_MIN:
         raise InputError("alpha_min applies only with literal=True; the default chooses alpha")
-    cells, monotone = Cells.of(problem), bool(monotone)
-    samples = [problem.test] if problem.control is None else [problem.test, problem.control]
-    fits = _fit(cells, monotone, *(sample.count_cells(cells.edges)[None] for sample in samples))
-    pi0, cautious_pi0, alpha_star, raw_pi0, error, *_ = fits.summary[:, 0].tolist()
-    return CdfEstimate(
-        1 - pi0, cautious_pi0, alpha_star, 1 - raw_pi0, error, monotone, cells, fits.null_ratios[0]
-    )
+    return fit_together([problem], monotone=monotone)[0]
+
+
+def fit_together(problems: Sequence[Problem], monotone: bool = True) -> list[CdfEstimate]:
+    """The default estimate of each problem. Neighbours that share cells share the kernel calls."""
+    estimates = []
+    for cells, run in groupby(problems, Cells.of):
+        counts = [[sample.count_cells(cells.edges) for sample in one.samples] for one in run]
+        fits = _fit(cells, bool(monotone), False, *map(np.array, zip(*counts, strict=True)))
+        for summary, null_ratios in zip(fits.summary.T.tolist(), fits.null_ratios, strict=True):
+            pi0, cautious_pi0, alpha_star, raw_pi0, error, *_ = summary
+            numbers = 1 - pi0, cautious_pi0, alpha_star, 1 - raw_pi0, error
+            estimates.append(CdfEstimate(*numbers, bool(monotone), cells, null_ratios))
+    return estimates
 
 
 def ratio_curve(problem: Problem) -> tuple[Floats, Floats]:

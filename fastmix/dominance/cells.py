@@ -9,7 +9,7 @@ from scipy import special
 
 from ..kernels.jit import Floats, Ints
 from ..nulls import Alternative, Control, Null
-from ..nulls.known import PValue
+from ..rounding import rounded_zero
 from .problem import Problem
 from .shapes import Shapes, shapes
 
@@ -39,13 +39,10 @@ class Cells:
     def of(cls, problem: Problem) -> "Cells":
         cells = _standard_cells(problem.null, problem.alternative)
         edges = between_ties(problem, cells.edges)
-        if edges is cells.edges:
-            return cells
-        cells = _cells(problem.null, problem.alternative, np.unique(edges))
-        values = problem.test.points
-        if isinstance(problem.null, PValue) and values[0] == 0 and len(values) > 1:
-            return replace(cells, zero=values[1] / 4)
-        return cells
+        if edges is not cells.edges:
+            cells = _cells(problem.null, problem.alternative, np.unique(edges))
+        zero = rounded_zero(problem.test, problem.null) / 2
+        return replace(cells, zero=zero) if zero else cells
 
     @cached_property
     def _tails(self) -> Floats:

@@ -81,8 +81,7 @@ def band_points(seen: Tally, null: Null) -> Floats:
 
 
 def _draws(problem: Problem, blocks: Sequence[Block], edges: Floats) -> tuple[Draw, ...]:
-    samples = [problem.test] if problem.control is None else [problem.test, problem.control]
-    draws: list[Draw] = [Multinomial(sample.n, sample.count_cells(edges)) for sample in samples]
+    draws: list[Draw] = [Multinomial(each.n, each.count_cells(edges)) for each in problem.samples]
     if blocks:
         in_blocks = [[t for t in (block.test, block.control) if t is not None] for block in blocks]
         counts = [np.concatenate([t.count_cells(edges) for t in block]) for block in in_blocks]

@@ -1,18 +1,19 @@
 """The table of estimators."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from functools import partial
 from importlib import import_module
 from typing import Any
 
-from ..errors import InputError
+from ..errors import InputError, attempt
+from . import cdf
 from .problem import Estimate, Problem
 
 # Each is `fit_<name>` in the module of that name, imported when it is first used.
 METHODS = ("cdf", "multinomial", "mle", "mhde")
 
 
-def estimator(method: str, **options: Any) -> Callable[[Problem], Estimate]:
+def estimator(method: str, **options: Any) -> "partial[Estimate]":
     """Look up a method, and bind those of its options that are not None."""
     if method not in METHODS:
         raise InputError(f"method must be one of {', '.join(METHODS)}, not {method!r}")
@@ -21,3 +22,13 @@ def estimator(method: str, **options: Any) -> Callable[[Problem], Estimate]:
     if unknown := given.keys() - (function.__kwdefaults__ or {}).keys():
         raise InputError(f"method {method!r} has no option {min(unknown)}")
     return partial(function, **given)
+
+
+def estimate_each(
+    estimate: "partial[Estimate]", problems: Sequence[Problem]
+) -> Sequence[Estimate | InputError]:
+    """Apply an `estimator` to many problems, with the error in place of each that fails."""
+    options = {name: value for name, value in estimate.keywords.items() if name != "monotone"}
+    if estimate.func is cdf.fit_cdf and not any(options.values()):
+        return cdf.fit_together(problems, estimate.keywords.get("monotone", True))
+    return [attempt(estimate, problem) for problem in problems]

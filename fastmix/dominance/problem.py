@@ -27,6 +27,11 @@ class Problem:
         """The sample from F, or None if F is known."""
         return self.null.tally if isinstance(self.null, Control) else None
 
+    @property
+    def samples(self) -> list[Tally]:
+        """The statistics, and then the controls if there are any."""
+        return [self.test] if self.control is None else [self.test, self.control]
+
 
 @dataclass(frozen=True, eq=False)
 class Refitter:

@@ -40,7 +40,7 @@ def test_least_squares_matches_scipy(seed, count, price):
     curves, (floors, parameters) = np.zeros((rows, 1, cells)), np.zeros((2, rows, 1))
     scratch = np.empty(count, np.int64), np.empty((2 * count + 5, cells))
     problem = shapes, cost, np.array([0, count]), target, precision, np.full(rows, price)
-    least_squares(*problem, *scratch, curves, floors, parameters)
+    least_squares(*problem, True, *scratch, curves, floors, parameters)
 
     for row in range(rows):
         factor = np.linalg.cholesky(shapes * precision[row] @ shapes.T)

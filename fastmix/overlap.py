@@ -6,7 +6,7 @@ from concurrent.futures import Future
 from contextlib import closing
 from typing import TypeVar
 
-from ..workers import thread_pool
+from .workers import thread_pool
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

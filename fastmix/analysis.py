@@ -1,0 +1,168 @@
+"""From the user's statistical options and a tally to a fit."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .arrays import MAX_TOTAL
+from .binning import Binning
+from .censoring import complete
+from .dominance.intervals import Block
+from .dominance.methods import estimate_each, estimator
+from .dominance.problem import Estimate, Problem
+from .errors import InputError
+from .nulls import Alternative, Control, Null, choose_alternative, parse_null
+from .nulls.control import CONTROL_BINNING
+from .nulls.empirical import EMPIRICAL_BINNING, Empirical
+from .nulls.known import Folded, Frozen, Normal, PValue, StudentT
+from .qvalues import Ranking
+from .result import Fit
+from .rounding import rounded_zero
+from .tally import Tally
+
+FEWEST_TO_FOLD = 15  # So many signed statistics share a sign once in 30,000 samples.
+
+
+class Posed(NamedTuple):
+    """A sample that is ready to be estimated: the last fields of a `Fit`."""
+
+    problem: Problem
+    tally: Tally
+    ranking: Ranking
+    n_tests: int | None
+    n_excluded: int
+    blocks: tuple[Block, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Analysis:
+    """Options that have been checked, before any data are read."""
+
+    null: Null | None  # None with controls; a stand-in if the null is empirical.
+    empirical: bool
+    alternative: Alternative
+    method: str
+    estimate: "partial[Estimate]"
+    pi0: float | None
+    n_tests: int | Mapping[Hashable, int] | None
+
+    @classmethod
+    def of(
+        cls,
+        *,
+        has_control: bool,
+        null: Any = None,
+        alternative: str | None = None,
+        method: str = "cdf",
+        pi0: float | None = None,
+        n_tests: Any = None,
+        **method_options: Any,
+    ) -> "Analysis":
+        if has_control == (null is not None):
+            raise InputError(
+                "give exactly one of null (such as 'normal' or 'pvalue'), control and control_where"
+            )
+        if pi0 is not None and not (isinstance(pi0, Real) and 0 < pi0 <= 1):
+            raise InputError(f"pi0 must be above 0 and at most 1, not {pi0}")
+        if isinstance(n_tests, Mapping):
+            n_tests = {group: _whole_n_tests(value) for group, value in n_tests.items()}
+        elif n_tests is not None:
+            n_tests = _whole_n_tests(n_tests)
+        empirical = isinstance(null, str) and null.strip().lower() == "empirical"
+        known = None if has_control else Normal() if empirical else parse_null(null)
+        side = choose_alternative(alternative, known.default_alternative if known else None)
+        return cls(
+            known, empirical, side, method, estimator(method, **method_options), pi0, n_tests
+        )
+
+    @property
+    def binning(self) -> Binning:
+        if self.null is None:
+            return CONTROL_BINNING
+        return EMPIRICAL_BINNING if self.empirical else self.null.binning(self.alternative)
+
+    @property
+    def valid_range(self) -> tuple[float, float]:
+        return self.null.valid_range if self.null else Null.valid_range
+
+    def fit(self, posed: Posed) -> Fit:
+        return self._finish(posed, self.estimate(posed.problem))
+
+    def fit_each(self, posed: Mapping[Hashable, Posed]) -> dict[Hashable, Fit | InputError]:
+        estimates = estimate_each(self.estimate, [one.problem for one in posed.values()])
+        return {
+            group: estimate if isinstance(estimate, InputError) else self._finish(one, estimate)
+            for (group, one), estimate in zip(posed.items(), estimates, strict=True)
+        }
+
+    def _finish(self, posed: Posed, estimate: Estimate) -> Fit:
+        return Fit(estimate, self.method, self.pi0, *posed)
+
+    def pose(
+        self,
+        tally: Tally,
+        control: Tally | None = None,
+        blocks: Sequence[Block] = (),
+        group: Hashable = None,
+        n_excluded: int = 0,
+    ) -> Posed:
+        """Check a sample, and settle its null."""
+        _check_sample(tally)
+        if len(blocks) == 1:
+            raise InputError("a block bootstrap needs several blocks, but all rows are in one")
+        n_tests = self.n_tests.get(group) if isinstance(self.n_tests, Mapping) else self.n_tests
+        if n_tests is not None and n_tests > tally.n and (self.empirical or blocks):
+            needs = "an empirical null" if self.empirical else "a block bootstrap"
+            raise InputError(f"{needs} needs all the tests, but n_tests says that some are missing")
+        null, alternative = self._null_of(tally, control)
+        # A fixed pi0 asks for the q-values of other tools, which take a 0 as exact.
+        floor = rounded_zero(tally, null) if self.pi0 is None else 0.0
+        ranking = Ranking.of(tally, null, alternative, floor)
+        test = tally
+        if n_tests is not None:
+            test = complete(tally, null, alternative, ranking.pvalues[-1], n_tests)
+        problem = Problem(test, null, alternative)
+        return Posed(problem, tally, ranking, n_tests, n_excluded, tuple(blocks))
+
+    def _null_of(self, tally: Tally, control: Tally | None) -> tuple[Null, Alternative]:
+        if self.null is None:
+            if control is None or control.n == 0:
+                raise InputError("there are no controls: no control row has a value")
+            return Control(control), self.alternative
+        if tally.low[0] >= 0:
+            _refuse_pvalues(tally, self.null)
+            signed = isinstance(self.null, Normal | StudentT) and not self.empirical
+            if signed and self.alternative == "two-sided" and tally.n >= FEWEST_TO_FOLD:
+                # Absolute values have the same p-values, but twice the null density.
+                return Folded(self.null), "greater"
+        return Empirical.of(tally) if self.empirical else self.null, self.alternative
+
+
+def _whole_n_tests(value: Any) -> int:
+    if not (isinstance(value, Real) and 1 <= float(value) <= MAX_TOTAL and value % 1 == 0):
+        raise InputError(f"n_tests must be a whole number from 1 to 2**53, not {value}")
+    return int(float(value))
+
+
+def _check_sample(tally: Tally) -> None:
+    if tally.n == 0:
+        reason = f"all {tally.missing:,} are missing" if tally.missing else "the input is empty"
+        raise InputError(f"there are no statistics to fit: {reason}")
+    if tally.n == 1:
+        raise InputError("a mixture cannot be fitted to a single statistic")
+    if tally.low[0] == tally.high[-1]:
+        raise InputError(f"the statistics are constant: all {tally.n:,} equal {tally.low[0]:g}")
+
+
+def _refuse_pvalues(tally: Tally, null: Null) -> None:
+    if tally.high[-1] > 1 or isinstance(null, PValue | Frozen):
+        return
+    if np.ptp(null.lower(np.array([0.0, 1.0]))) ** tally.n < 1e-4:
+        raise InputError(
+            f"all {tally.n:,} statistics lie in [0, 1], so they are probably p-values: "
+            "use the null 'pvalue'"
+        )
