@@ -73,6 +73,17 @@ class Problem:
         points, counts = self.curve.middles[seen], self.curve.cells[seen]
         return component_variance(points, counts, 0.0, estimate, self.literal)
 
+    def beyond_rounding(self, value: float) -> float:
+        """The part of an objective, in the units of the box, that rounding cannot account for.
+
+        Its root moves by at most twice the L2 error of the histogram's c.d.f., which stays as n
+        grows. Of the squared rises from bar to bar, 2 / n is only noise.
+        """
+        rises = np.diff(self.tally.counts, prepend=0, append=0) / self.tally.n
+        roughness = max(float(rises @ rises) - 2 / self.tally.n, 0)
+        error = np.sqrt(self.resolution / self.box.radius * roughness / 120)
+        return float(max(np.sqrt(max(value, 0)) - 2 * error, 0) ** 2)
+
     def asymmetry_ratio(self, estimate: Estimate) -> float:
         """The objective over 2 E|W| / n, which bounds its mean if the model holds.
 
@@ -81,7 +92,7 @@ class Problem:
         curve, theta, reach = self.unit_curve, self.box.to_unit(estimate.locations), 2.0
         distances = np.minimum(np.abs(curve.middles - theta[:, None]), reach)
         bound = 2 * (estimate.weights @ distances @ curve.cells) / curve.n**2
-        return float(objective(curve, theta, estimate.weights, reach) / bound)
+        return self.beyond_rounding(objective(curve, theta, estimate.weights, reach)) / float(bound)
 
 
 def _nearest_vertex(points: Floats, locations: Floats) -> Floats:

@@ -19,7 +19,7 @@ from ..resampling import (
 )
 from ..workers import Workers
 from .component import deconvolve, polish
-from .curve import Curve, interleave, pool
+from .curve import Curve, pool
 from .estimate import Estimate, Problem, component_variance
 from .region import Box
 from .search import MAX_CERTIFIED_K, QUICK, Search
@@ -147,18 +147,13 @@ def fit_pvalue(problem: Problem, estimate: Estimate, rng: Seed, workers: Workers
     size = coarse_size(curve, k)
     coarse = curve.thin(size)
     null = _fitted_curve(problem, coarse, estimate)
-    # The samples must be binned and rounded as the data are, as both leave some asymmetry.
-    if size < len(curve.knots):
+    if size < len(curve.knots):  # Bin the samples as the data are, as that leaves some asymmetry.
         null = null.thin(size)
-    elif problem.resolution:
-        null = _round(
-            null, curve.knots[curve.cells[1::2].argmax()], problem.resolution / problem.box.radius
-        )
     refit = partial(_minima, null.knots, k, not problem.literal)
     resampler = Resampler((Multinomial(problem.tally.n, null.cells),), refit, ("minimum",), BATCH)
     minima = replicate(resampler, TEST_RESAMPLES, rng, workers, f"testing k={k}").columns["minimum"]
     search = problem.search(coarse)
-    observed = search.minimise(k, QUICK).value
+    observed = problem.beyond_rounding(search.minimise(k, QUICK).value)
     return float(1 + (minima >= observed - search.noise).sum()) / (1 + len(minima))
 
 
@@ -173,12 +168,6 @@ def _fitted_curve(problem: Problem, curve: Curve, estimate: Estimate) -> Curve:
     g = Curve.sum([*halves, *(Curve(-half.knots[::-1], half.cells[::-1]) for half in halves)])
     shifted = zip(theta, estimate.weights / 2, strict=True)
     return Curve.sum([Curve(g.knots + t, g.cells * weight) for t, weight in shifted])
-
-
-def _round(curve: Curve, edge: float, step: float) -> Curve:
-    places = ((curve.knots - edge) / step).round()
-    edges = edge + step * np.unique([places - 1, places, places + 1])
-    return Curve(edges, interleave(np.zeros(len(edges)), np.diff(curve.count(edges)).clip(0)))
 
 
 def _minima(knots: Floats, k: int, capped: bool, batch: Floats) -> Floats:

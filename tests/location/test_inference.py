@@ -85,6 +85,11 @@ def test_noise_in_far_tails_does_not_hide_the_components():
     assert not has_note(fit_location(x), "One symmetric component")
 
 
+def test_coarse_rounding_is_not_taken_for_a_component():
+    x = np.random.default_rng(0).normal(0.23, 1.5, 10**6).round()
+    assert fit_location(x, "auto").k == 1
+
+
 def test_a_sound_fit_has_no_notes():
     x = naive.mixture(np.random.default_rng(0), 50_000, "normal", (-5, 0, 7), (0.2, 0.5, 0.3))
     assert fit_location(x, 3).notes == ()
