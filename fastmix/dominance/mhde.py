@@ -110,7 +110,7 @@ def _smoother(model: Model) -> Smoother | None:
         samples = (cells.test if cells.known else cells.null, cells.test)
         bandwidths = [_silverman(points, counts, model.folded) for counts in samples]
     else:
-        # Silverman's at 150 values. It shrinks faster, so that its bias stays below the noise.
+        # Silverman's at 165 values. It shrinks faster, so that its bias stays below the noise.
         bandwidths = [1.5 * (n if cells.known else min(n, cells.null.sum())) ** -0.3] * 2
     finest = FINEST if model.literal and cells.exact else max(_gap(cells), FINEST)
     if not all(finest < bandwidth < math.inf for bandwidth in bandwidths):

@@ -22,7 +22,10 @@ def extreme_slopes(model: Model, confidence_level: float) -> list[Curve]:
     """The best curves at the two ends of the likelihood interval of beta."""
     objective = model.objective(model.cells.null, model.cells.test)
     best, value = model.maximise(objective)
-    floor = value - special.chdtri(1, 1 - confidence_level) / 2
+    # Near separation the evidence is a count of about zero controls, whose limit is Poisson's.
+    floor = value + math.log((1 - confidence_level) / 2)
+    if _with_slope(model, objective, STEEPEST)[1] < floor:
+        floor = value - special.chdtri(1, 1 - confidence_level) / 2
     curves = []
     for outside in FLATTEST, STEEPEST:
         inside, accepted = min(best.beta, STEEPEST), best
