@@ -159,7 +159,10 @@ class Spread:
         values = self.distribution[~np.isnan(self.distribution)]
         if np.isinf(values).any():
             return np.inf
-        return float(values.std(ddof=1)) if len(values) > 1 else np.nan
+        if len(values) < 2:
+            return np.nan
+        unit = np.abs(values).max() or 1.0  # Squares of the values themselves may overflow.
+        return float(unit * (values / unit).std(ddof=1))
 
 
 @dataclass(frozen=True, eq=False)

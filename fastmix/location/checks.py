@@ -4,12 +4,13 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
+from ..rounding import rounding_step
 from ..workers import Workers
 from .component import QUARTILE
 from .estimate import Estimate, Problem, nearest_residuals
 from .inference import CLEAR_ASYMMETRY, TEST_LEVEL, fit_pvalue
 from .region import is_lopsided
-from .sample import HEAVIEST_BIN, rounding_step
+from .sample import HEAVIEST_BIN
 from .search import MAX_CERTIFIED_K
 
 UNSAFE_GAP_RATIOS = np.array([1 / 3, 1 / 2, 1, 2, 3])

@@ -8,10 +8,10 @@ import numpy as np
 from ..errors import InputError
 from ..kernels.density import WHOLE, silverman, smooth_cdf
 from ..kernels.jit import Floats, Ints
+from ..rounding import rounding_step
 from ..tally import Tally
 from .curve import Curve
 from .estimate import Estimate, nearest_residuals
-from .sample import rounding_step
 
 NODES_PER_BANDWIDTH = 2.5
 GROWTH = 0.01  # Far out, each node is this much further than the last.

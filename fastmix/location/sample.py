@@ -10,6 +10,7 @@ from ..arrays import as_counts, as_floats
 from ..binning import Binning
 from ..errors import InputError
 from ..kernels.jit import Floats, Ints
+from ..rounding import rounding_step
 from ..tally import Tally
 from ..workers import Workers
 
@@ -95,19 +96,6 @@ def _overlay(first: Tally, second: Tally) -> Tally:
     stops, highs = np.unique(np.append(first.below[1:], second.below[1:]), return_index=True)
     low, high = np.append(first.low, second.low)[lows], np.append(first.high, second.high)[highs]
     return replace(first, low=low, high=high, counts=stops - starts)
-
-
-def rounding_step(tally: Tally) -> float:
-    """The spacing of the lattice that nearly all the values lie on, or 0 if there is none."""
-    support = np.minimum(tally.counts[1:], tally.counts[:-1])
-    if not tally.exact or support.max(initial=0) <= 1:
-        return 0.0
-    gaps = np.diff(tally.points)
-    step = gaps[support == support.max()].min()
-    steps = np.minimum(gaps, 8 * step) / step  # A long gap says nothing about the lattice.
-    steps[steps < 0.5] *= 10  # Significant digits make it finer nearer to zero.
-    is_whole = np.abs(steps - np.maximum(steps.round(), 1)) < 0.02
-    return float(step) if support[is_whole].sum() >= 0.95 * support.sum() else 0.0
 
 
 def default_resolution(tally: Tally) -> float:

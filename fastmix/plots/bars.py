@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..kernels.jit import Floats
-from ..location.sample import rounding_step
 from ..resampling import Interval
+from ..rounding import rounding_step
 from ..tally import Tally
 from .canvas import GREY, PALE, mark_off_scale, set_height, short_count
 
