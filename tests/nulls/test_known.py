@@ -19,7 +19,7 @@ CASES = [
 ]
 
 
-@pytest.mark.parametrize(("null", "reference"), CASES, ids=str)
+@pytest.mark.parametrize(("null", "reference"), CASES)
 def test_tails_and_normal_scores_match_scipy(null, reference):
     z = np.linspace(-5, 5, 21)
     x = null.from_z(z)
