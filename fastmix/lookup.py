@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from .kernels import scoring as kernels
 from .kernels.jit import Floats, Ints, read_only
-from .kernels.memory import aligned_zeros
+from .kernels.memory import aligned_empty
 from .kernels.tally import SECTORS
 from .nulls.known import PValue
 from .scoring import Scorer, Scores
@@ -19,8 +19,8 @@ from .workers import Workers
 Codes = NDArray[np.int32]
 
 CHUNK = 1 << 18
-NARROW = kernels.SPAN  # The columns before those of the p-value.
-END_ROW = (np.nan, np.inf, np.nan, np.nan)  # Ends every search, and holds no value.
+NARROW = kernels.P0  # The columns before those of the p-value.
+END_ROW = (np.nan, np.inf, *[np.nan] * 6)  # Ends every search, and holds no value.
 NO_GROUPS: Codes = np.empty(0, np.int32)
 
 
@@ -37,13 +37,15 @@ class ScoreTable:
     def of(cls, scorers: Sequence[Scorer], with_pvalue: bool) -> "ScoreTable":
         stretches = [scorer.stretches() for scorer in scorers]
         starts = np.cumsum([0, *(len(own.low) + 1 for own in stretches)], dtype=np.int32)
-        wide = with_pvalue and not _are_pvalues(scorers[0])
-        width = 2 * NARROW if wide else NARROW
-        rows = aligned_zeros(int(starts[-1]) * width, np.float64).reshape(-1, width)
-        rows[starts[1:] - 1, :NARROW] = END_ROW
+        width = NARROW
+        if with_pvalue and not _are_pvalues(scorers[0]):
+            is_flat = all(own.at_low is own.at_high for own in stretches)
+            width = 1 + (kernels.P0 if is_flat else kernels.SCALE)
+        rows = aligned_empty(int(starts[-1]) * width, np.float64).reshape(-1, width)
+        rows[starts[1:] - 1] = END_ROW[:width]
         for scorer, own, start in zip(scorers, stretches, starts.tolist(), strict=False):
-            columns = [*own[:NARROW], *(scorer.parabolas(own) if wide else ())]
-            for index, column in enumerate(columns):
+            curved = scorer.parabolas(own) if width > kernels.SCALE else [own.at_low]
+            for index, column in enumerate([*own[:NARROW], *curved][:width]):
                 rows[start : start + len(column), index] = column
         if len(scorers) > 1:
             return cls(scorers, rows, np.zeros((2, 0), np.int64), starts)

@@ -6,6 +6,7 @@ import numpy as np
 
 from .binning import PVALUE_RATIO
 from .kernels.jit import Floats, Ints
+from .kernels.qvalues import step_up
 from .nulls import Alternative, Null
 from .tally import Tally
 
@@ -33,7 +34,7 @@ class Ranking:
             if alternative == "two-sided":
                 largest[(tally.low < null.median) & (null.median < tally.high)] = 1
         order = largest.argsort(kind="stable")  # One or two runs, which this merges in linear time.
-        pvalues = np.maximum(largest[order], floor)
+        pvalues = np.maximum(largest[order], floor) if floor else largest[order]
         return cls(at_low, at_high, order, pvalues, tally.counts[order].cumsum(), floor)
 
     def adjusted(self, n_tests: float) -> Floats:
@@ -42,15 +43,12 @@ class Ranking:
         A bin's largest p-value is at most `PVALUE_RATIO` times any other in it, so this is between
         the exact value and that multiple of it.
         """
-        ratios = n_tests * self.pvalues / self.ranks
+        smallest = self.pvalues
         if self.at_high is not self.at_low:
-            # Bins from opposite tails that overlap in p share a value, so that q rises with p.
             smallest = np.minimum(self.at_low, self.at_high)[self.order]
-            joined = smallest[1:] < self.pvalues[:-1]
-            joined &= self.pvalues[1:] <= PVALUE_RATIO * smallest[:-1]
-            joined[:-1] &= ~joined[1:]
-            ratios[:-1][joined] = np.inf
-        return np.minimum(np.minimum.accumulate(ratios[::-1])[::-1], 1)
+        adjusted = np.empty(len(smallest))
+        step_up(self.pvalues, smallest, self.ranks, float(n_tests), PVALUE_RATIO, adjusted)
+        return adjusted
 
     def adjusted_at(self, pvalues: Floats, n_tests: float) -> Floats:
         """The same for p-values that need not be in the tally."""

@@ -101,14 +101,14 @@ class Scorer:
             smooth &= (tally.high <= null.median) | (null.median <= tally.low)
         return rows if smooth.all() else Stretches(*(column[smooth] for column in rows))
 
-    def parabolas(self, rows: Stretches) -> tuple[Floats, Floats, Floats, Floats]:
-        """Each one's span, and a, b and c of p = a + b t + c t**2 across it; good to 1e-10."""
+    def parabolas(self, rows: Stretches) -> tuple[Floats, ...]:
+        """The columns of the table that give the p-value, to about 1e-10."""
         wide = np.flatnonzero(rows.at_low != rows.at_high)
         low, high, first = rows.low[wide], rows.high[wide], rows.at_low[wide]
         middle, rise = low / 2 + high / 2, rows.at_high[wide] - first
         t = (middle - low) / (high - low)  # Not quite 1/2 in a bin of a few floats.
         bulge = self.pvalue(middle) - first - t * rise
-        span, slope, bend = np.full(len(rows.low), np.inf), *np.zeros((2, len(rows.low)))
+        scale, slope, bend = np.zeros((3, len(rows.low)))
         bend[wide] = np.divide(bulge, t * (t - 1), out=np.zeros_like(t), where=(t > 0) & (t < 1))
-        span[wide], slope[wide] = high - low, rise - bend[wide]
-        return span, rows.at_low, slope, bend
+        scale[wide], slope[wide] = 1 / np.maximum(high - low, 1e-308), rise - bend[wide]
+        return rows.at_low, slope, bend, scale

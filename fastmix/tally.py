@@ -10,12 +10,13 @@ from numpy.typing import ArrayLike
 from .binning import Binning, Shifts, ranks, sectors
 from .kernels import tally as kernels
 from .kernels.jit import Floats, Ints, read_only
-from .kernels.memory import aligned_zeros
+from .kernels.memory import BLOCK, aligned_empty
 
 DEFAULT_BINNING = Binning()
 NO_SHIFTS: Shifts = read_only(np.zeros(kernels.SECTORS, np.uint8))
 ONE_EACH: Ints = np.empty(0, np.int64)
 NO_VALUES: Floats = np.empty(0)
+EMPTY_SLOTS = np.tile([0, 0, np.nan, np.nan], BLOCK)
 
 
 @dataclass(frozen=True, eq=False)
@@ -189,8 +190,9 @@ class _Table:
         self._binning = start.binning
         self._shifts = np.maximum(start.shifts, ahead.shifts)
         self._missing = start.missing
-        bits = (4 * max(len(start.low), self._binning.capacity) - 1).bit_length()
-        self._slots = aligned_zeros(4 << bits, np.int64)
+        bits = (4 * max(len(start.low), self._binning.capacity, BLOCK) - 1).bit_length()
+        self._slots = aligned_empty(4 << bits, np.int64)
+        self._slots.view(np.float64).reshape(-1, len(EMPTY_SLOTS))[:] = EMPTY_SLOTS
         self._room = 1 << (bits - 1)
         seen = np.concatenate([start.low, ahead.low]) - self._binning.origin
         self._layout = _lay_out(self._shifts.astype(np.int64), sectors(ranks(seen)), bits)
@@ -229,4 +231,5 @@ def _lay_out(shifts: Ints, sectors_seen: Ints, bits: int) -> Ints:
     width[width > 32 * np.bincount(sectors_seen, minlength=kernels.SECTORS)] = 0
     first_bin = np.arange(-kernels.SECTORS // 2, kernels.SECTORS // 2) * width
     offset = (np.cumsum(width) - width - first_bin) << (64 - bits)
-    return np.column_stack([shifts, np.where(width, 1 << (64 - bits), kernels.SCRAMBLE), offset])
+    multiplier = np.where(width, 1 << (64 - bits), kernels.SCRAMBLE)
+    return np.column_stack([shifts, multiplier, offset, width]).ravel()  # Four columns, to align.

@@ -71,10 +71,12 @@ def central_normal(edges: Floats, below: Floats, reach: float) -> tuple[float, f
 
 
 @kernel
-def restandardise(edges: Floats, counts: Floats, reach: float, z: Floats, out: Floats) -> None:
+def restandardise(
+    edges: Floats, counts: Floats, reach: float, z: Floats, out: Floats, nulls: Floats
+) -> None:
     """Refit the null on each row of `counts`, and recount it in the cells with normal scores `z`.
 
-    A row whose null cannot be fitted becomes NaN.
+    `nulls` gets each row's mean and SD. A row whose null cannot be fitted becomes NaN.
     """
     below = np.empty(len(edges))
     for row in range(len(counts)):
@@ -83,7 +85,7 @@ def restandardise(edges: Floats, counts: Floats, reach: float, z: Floats, out: F
             total += counts[row, k]
             below[k] = total
         mean, sd = central_normal(edges, below, reach)
-        before = 0.0
+        nulls[row, 0], nulls[row, 1], before = mean, sd, 0.0
         for k in range(len(z)):
             now = _count_below(edges, below, mean + sd * z[k]) if sd > 0 else np.nan
             out[row, k] = now - before

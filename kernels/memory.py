@@ -31,8 +31,8 @@ def _prefetch(typing_context: Any, array: Any, index: Any) -> Any:
 prefetch: Any = intrinsic(_prefetch)
 
 
-def aligned_zeros(size: int, dtype: type) -> NDArray[Any]:
-    """Zeros that start on a cache line, so that a table's short rows do not straddle two."""
-    padded: NDArray[Any] = np.zeros(size + CACHE_LINE, dtype)
+def aligned_empty(size: int, dtype: type) -> NDArray[Any]:
+    """An array that starts on a cache line, so that a table's short rows do not straddle two."""
+    padded: NDArray[Any] = np.empty(size + CACHE_LINE, dtype)
     start = -padded.ctypes.data % CACHE_LINE // padded.itemsize
     return padded[start : start + size]

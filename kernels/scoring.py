@@ -7,8 +7,9 @@ from .jit import Floats, Ints, inline, kernel
 from .memory import BLOCK, prefetch
 from .tally import rank, sector_of
 
-# A row of the table. In a wide one, p = P0 + P1 t + P2 t**2, where t = (x - LOW) / SPAN.
-LOW, HIGH, QVALUE, LFDR, SPAN, P0, P1, P2 = range(8)
+# A row of the table, which may stop before P0 or after it. p = P0 + P1 t + P2 t**2, where
+# t = (x - LOW) SCALE runs from 0 to 1.
+LOW, HIGH, QVALUE, LFDR, P0, P1, P2, SCALE = range(8)
 
 
 @inline
@@ -18,13 +19,6 @@ def _cell(x: float, layout: Ints, cells: int) -> np.uint64:
     sector = np.uint64(sector_of(ranked))
     cell = np.uint64((ranked >> (layout[0, sector] & 63)) + layout[1, sector])
     return min(cell, np.uint64(cells - 1))
-
-
-@inline
-def _halve(rows: Floats, x: float, row: np.uint64, span: np.uint64) -> tuple[np.uint64, np.uint64]:
-    """One step, with no branch, towards the first row that reaches x among `span` from `row`."""
-    half = span >> np.uint64(1)
-    return row + half * np.uint64(rows[row + half - np.uint64(half > 0), HIGH] < x), span - half
 
 
 @kernel
@@ -44,49 +38,70 @@ def look_up(
     Those, and NaN, get NaN. A value's cell is its group or, with `groups` empty, is found by
     `layout`. Its row lies from `starts[cell]` to `starts[cell + 1]`. `pvalue` may be empty.
     """
-    cells, found, spans = (
-        np.empty(BLOCK, np.uint64),
-        np.empty(BLOCK, np.uint64),
-        np.empty(BLOCK, np.uint64),
-    )
+    cells, found = np.empty(BLOCK, np.uint64), np.empty(BLOCK, np.uint64)
+    spans, pending = np.empty(BLOCK, np.uint64), np.empty(BLOCK, np.uint64)
     one, width = np.uint64(1), np.uint64(rows.shape[1])
     misses = 0
     for start in range(0, len(values), BLOCK):
-        size = min(BLOCK, len(values) - start)
-        for j in range(size):
-            i = np.uint64(start + j)
-            cells[j] = groups[i] if len(groups) else _cell(values[i], layout, len(starts) - 1)
-        for j in range(size):
+        part = slice(start, start + BLOCK)
+        x, p, q, local = values[part], pvalue[part], qvalue[part], lfdr[part]
+        if len(groups):
+            for j in range(len(x)):
+                cells[j] = groups[start + j]
+        else:
+            for j in range(len(x)):
+                cells[j] = _cell(x[j], layout, len(starts) - 1)
+                if j % 8 == 0:  # Keep memory busy while this loop computes.
+                    prefetch(x, j + BLOCK)
+                    prefetch(p, j)
+                    prefetch(q, j)
+                    prefetch(local, j)
+                    prefetch(posterior, start + j)
+        for j in range(len(x)):
             found[j] = starts[cells[j]]
             prefetch(rows, found[j] * width)
-        # A group has many rows. The searches advance together, so that their loads overlap.
-        searching = len(groups) > 0
-        for j in range(size * searching):
-            spans[j] = np.uint64(starts[cells[j] + one]) - found[j]
-        while searching:
-            searching = False
-            for j in range(size):
-                found[j], spans[j] = _halve(rows, values[start + j], found[j], spans[j])
-                prefetch(rows, (found[j] + max(spans[j] >> one, one) - one) * width)
-                searching |= spans[j] > one
-        for j in range(size):
-            i, row = np.uint64(start + j), found[j]
-            x = values[i]
-            if rows[row, HIGH] < x:  # Seldom: most cells have one row.
-                span = np.uint64(starts[cells[j] + one]) - row + one
-                while span > one:
-                    row, span = _halve(rows, x, row, span)
-            q, local = rows[row, QVALUE], rows[row, LFDR]
-            if not rows[row, LOW] <= x <= rows[row, HIGH]:
-                misses += x == x
-                q = local = np.nan
-            qvalue[i], lfdr[i] = q, local
-            if len(pvalue):
-                t = max(0.0, (x - rows[row, LOW]) / rows[row, SPAN])  # 0 where x is infinite.
-                p = rows[row, P0] + t * (rows[row, P1] + t * rows[row, P2])
-                pvalue[i] = p if q == q else np.nan
-        for i in range(np.uint64(start), np.uint64(start + size)):  # type: ignore[assignment]
-            posterior[i] = 1 - lfdr[i]
+
+        # Usually a cell's first row holds the value. Copy its scores without a branch.
+        n_pending = np.uint64(0)
+        for j in range(len(x)):
+            row = found[j]
+            q[j], local[j] = rows[row, QVALUE], rows[row, LFDR]
+            pending[n_pending] = j
+            n_pending += np.uint64(not (rows[row, LOW] <= x[j]) & (x[j] <= rows[row, HIGH]))
+
+        # The other searches advance together, so that their loads overlap.
+        longest = one
+        for k in range(n_pending):
+            i = pending[k]
+            spans[i] = np.uint64(starts[cells[i] + one]) - found[i] + np.uint64(len(groups) == 0)
+            longest = max(longest, spans[i])
+        while longest > one:
+            longest -= longest >> one
+            for k in range(n_pending):
+                i = pending[k]
+                half = spans[i] >> one
+                found[i] += half * np.uint64(rows[found[i] + max(half, one) - one, HIGH] < x[i])
+                spans[i] -= half
+                prefetch(rows, (found[i] + max(spans[i] >> one, one) - one) * width)
+        for k in range(n_pending):
+            i = pending[k]
+            row = found[i]
+            q[i], local[i] = rows[row, QVALUE], rows[row, LFDR]
+            if not rows[row, LOW] <= x[i] <= rows[row, HIGH]:
+                misses += x[i] == x[i]
+                q[i] = local[i] = np.nan
+
+        if rows.shape[1] > SCALE:
+            for j in range(len(p)):
+                row = found[j]
+                t = max(0.0, (x[j] - rows[row, LOW]) * rows[row, SCALE])  # 0 where x is infinite.
+                p[j] = rows[row, P0] + t * (rows[row, P1] + t * rows[row, P2]) + 0.0 * q[j]
+        else:
+            for j in range(len(p)):
+                p[j] = rows[found[j], P0] + 0.0 * q[j]  # Either way, NaN where q is.
+        rest = posterior[part]
+        for j in range(len(x)):
+            rest[j] = 1 - local[j]
     return misses
 
 

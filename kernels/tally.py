@@ -42,48 +42,57 @@ def insert(
     ends: Floats,
     room: int,
 ) -> tuple[int, int, int]:
-    """Add bins to a hash table, until they run out or `room` new slots are taken.
+    """Add bins to a hash table, until they run out or nearly `room` new slots are taken.
 
     Single values come with `high` empty, and empty `counts` means one each. `layout` gives each
-    sector's shift, and the multiplier and offset of its first probe. `ends` is `table` as
-    floats. Returns how many were consumed, the room left, and the count of NaN.
+    sector's shift, and the multiplier and offset of its first probe. `ends` is `table` as floats;
+    an empty slot's are NaN. Returns how many were consumed, the room left, and the count of NaN.
     """
     mask = np.uint64(len(table) // 4 - 1)
     drop = np.uint64(64 - round(np.log2(len(table) // 4)))
-    keys, slots = np.empty(BLOCK, np.int64), np.empty(BLOCK, np.uint64)
+    ranks, slots = np.empty(BLOCK, np.int64), np.empty(BLOCK, np.uint64)
+    pending = np.empty(BLOCK, np.uint64)
+    are_single = len(high) == 0 and len(counts) == 0
     missing = 0
     for start in range(0, len(low), BLOCK):
-        size = min(BLOCK, len(low) - start)
-        for j in range(size):
-            ranked = rank(low[np.uint64(start + j)] - origin)
-            sector = np.uint64(sector_of(ranked))
-            shift = layout[sector, SHIFT] & 63
-            keys[j] = ranked >> shift << shift
-            spread = (ranked >> shift) * layout[sector, MULTIPLIER] + layout[sector, OFFSET]
+        if room < BLOCK:
+            return start, room, missing
+        values = low[start : start + BLOCK]
+        for j in range(len(values)):
+            ranks[j] = rank(values[j] - origin)
+        for j in range(len(values)):
+            sector = np.uint64(sector_of(ranks[j]))
+            cell = ranks[j] >> (layout[field(sector, SHIFT)] & 63)
+            spread = cell * layout[field(sector, MULTIPLIER)] + layout[field(sector, OFFSET)]
             slots[j] = np.uint64(spread) >> drop
             prefetch(table, field(slots[j], KEY))
-        for j in range(size):
-            i, key, slot = np.uint64(start + j), keys[j], slots[j]
-            count = counts[i] if len(counts) else 1
-            last = high[i] if len(high) else low[i]
-            # Most values fall within a bin that is already there. NaN never does.
-            if (
-                not ((ends[field(slot, LOW)] <= low[i]) & (last <= ends[field(slot, HIGH)]))
-                or not table[field(slot, COUNT)]
-            ):
-                if last != last:
-                    missing += count
-                    continue
-                step = np.uint64((key ^ (key >> 29)) * SCRAMBLE) >> drop | np.uint64(1)
-                while table[field(slot, COUNT)] and table[field(slot, KEY)] != key:
-                    slot = (slot + step) & mask
-                if not table[field(slot, COUNT)]:
-                    if room == 0:
-                        return start + j, 0, missing
-                    room -= 1
-                    table[field(slot, KEY)] = key
-                    ends[field(slot, LOW)], ends[field(slot, HIGH)] = np.inf, -np.inf
-                ends[field(slot, LOW)] = min(ends[field(slot, LOW)], low[i] + 0.0)
-                ends[field(slot, HIGH)] = max(ends[field(slot, HIGH)], last + 0.0)
+            prefetch(values, j + BLOCK)
+
+        # Most values fall within a bin that is already there. Count those without a branch.
+        n_pending = np.uint64(0)
+        for j in range(len(values)):
+            x, slot = values[j], slots[j]
+            within = are_single & (ends[field(slot, LOW)] <= x) & (x <= ends[field(slot, HIGH)])
+            table[field(slot, COUNT)] += within
+            pending[n_pending] = j
+            n_pending += np.uint64(not within)
+
+        for k in range(n_pending):
+            j = np.int64(pending[k])  # type: ignore[assignment]
+            count = counts[start + j] if len(counts) else 1
+            first = values[j] + 0.0
+            last = high[start + j] if len(high) else first
+            if first != first:
+                missing += count
+                continue
+            shift = layout[field(np.uint64(sector_of(ranks[j])), SHIFT)]
+            key, slot = ranks[j] >> shift << shift, slots[j]
+            step = np.uint64((key ^ (key >> 29)) * SCRAMBLE) >> drop | np.uint64(1)
+            while table[field(slot, COUNT)] and table[field(slot, KEY)] != key:
+                slot = (slot + step) & mask
+            room -= not table[field(slot, COUNT)]
+            table[field(slot, KEY)] = key
             table[field(slot, COUNT)] += count
+            ends[field(slot, LOW)] = min(first, ends[field(slot, LOW)])  # NaN loses to the first.
+            ends[field(slot, HIGH)] = max(last, ends[field(slot, HIGH)])
     return len(low), room, missing

@@ -52,7 +52,7 @@ def bootstrap(
     refitter = estimate.refitter(points)
     empirical = problem.null if isinstance(problem.null, Empirical) else None
     edges = empirical.fine_edges(refitter.edges) if empirical else refitter.edges
-    refit = _Refit(refitter, len(edges) + 1, empirical)
+    refit = _Refit(refitter, len(edges) + 1, points, empirical)
     resampler = Resampler(_draws(problem, blocks, edges), refit, refitter.names, refitter.batch)
     replicates = replicate(resampler, n_resamples, rng, workers)
 
@@ -93,6 +93,7 @@ def _draws(problem: Problem, blocks: Sequence[Block], edges: Floats) -> tuple[Dr
 class _Refit:
     refitter: Refitter
     cells: int
+    points: Floats
     empirical: Empirical | None
 
     def __call__(self, *drawn: Floats) -> Floats:
@@ -103,11 +104,14 @@ class _Refit:
             for start in range(0, counts.shape[1], self.cells)
         ]
         if self.empirical is not None:
-            samples = [self.empirical.recount(samples[0], self.refitter.edges)]
+            samples[0], moved = self.empirical.recount(samples[0], self.refitter.edges, self.points)
         usable = np.logical_and.reduce([sample.sum(axis=1) > 0 for sample in samples])
         refitted = self.refitter.refit(*(sample[usable] for sample in samples))
         rows = np.full((len(usable), refitted.shape[1]), np.nan)
         rows[usable] = refitted
+        if self.empirical is not None and len(self.points):
+            for curve, at in zip(rows[:, len(self.refitter.names) :], moved, strict=True):
+                curve[:] = np.interp(at, self.points, curve)
         return rows
 
 

@@ -63,12 +63,19 @@ class Empirical(Normal):
         beyond = np.isfinite(edges) & ((edges < grid[0]) | (edges > grid[-1]))
         return np.union1d(grid, edges[beyond])
 
-    def recount(self, counts: Floats, edges: Floats) -> Floats:
-        """Refit the null on replicates of the fine cells, and count them as if it were this one."""
-        fine = (self.fine_edges(edges) - self.median_of_data) / self.spread_of_data
-        out = np.empty((len(counts), len(edges) + 1))
-        kernels.restandardise(fine, np.ascontiguousarray(counts), self.reach, self.z(edges), out)
-        return out
+    def recount(self, counts: Floats, edges: Floats, points: Floats) -> tuple[Floats, Floats]:
+        """Refit the null on replicates of the fine cells, and rescale each so that it is this one.
+
+        Returns their counts on `edges`, and where the rescaling takes `points`.
+        """
+        fine, points = (
+            (x - self.median_of_data) / self.spread_of_data
+            for x in (self.fine_edges(edges), points)
+        )
+        out, nulls = np.empty((len(counts), len(edges) + 1)), np.empty((len(counts), 2))
+        counts = np.ascontiguousarray(counts)
+        kernels.restandardise(fine, counts, self.reach, self.z(edges), out, nulls)
+        return out, self.from_z((points - nulls[:, :1]) / nulls[:, 1:])
 
 
 def _refuse_spike(tally: Tally, low: float, high: float) -> None:

@@ -20,16 +20,17 @@ def test_null_data_are_fitted_and_rarely_give_calls():
 
 
 def test_the_bootstrap_carries_the_uncertainty_of_the_null():
-    estimates = [
-        fastmix.fit(naive.mixture(20_000, 0.1, 4, seed), null="empirical").pi1 for seed in range(60)
-    ]
-    z = naive.mixture(20_000, 0.1, 4)
-    empirical, known = (
-        fastmix.fit(z, null=null).bootstrap(300, rng=0).standard_error
-        for null in ("empirical", "normal")
-    )
-    assert empirical > 1.3 * known
-    assert empirical == pytest.approx(np.std(estimates), rel=0.5)
+    samples = [naive.mixture(20_000, 0.1, 4, seed) for seed in range(60)]
+    fits = [fastmix.fit(z, null="empirical") for z in samples]
+    empirical = [fit.bootstrap(200, rng=0) for fit in fits[:12]]
+    known = [fastmix.fit(z, null="normal").bootstrap(200, rng=0) for z in samples[:12]]
+    error = np.mean([result.standard_error for result in empirical])
+    assert error > 1.3 * np.mean([result.standard_error for result in known])
+    assert error == pytest.approx(np.std([fit.pi1 for fit in fits]), rel=0.5)
+
+    bands = [result.posterior_band for result in empirical]
+    width = np.mean([np.interp(2.5, band.x, band.high - band.low) for band in bands])
+    assert width == pytest.approx(4 * np.std([fit.score(2.5).posterior for fit in fits]), rel=0.25)
 
 
 @pytest.mark.parametrize(
