@@ -37,7 +37,7 @@ def scratch(tmp_path):
 
 
 @pytest.fixture
-def time_process(benchmark):
+def time_process(benchmark, scratch):
     """Time a whole process, and record its peak memory."""
 
     def measure(*command, rounds=3, warmup_rounds=1, env=None):
@@ -46,7 +46,13 @@ def time_process(benchmark):
             kilobytes = int(subprocess.check_output(line, env=env))
             benchmark.extra_info["peak_mb"] = round(kilobytes * 1024 / 1e6)
 
-        benchmark.pedantic(run, rounds=rounds, warmup_rounds=warmup_rounds)
+        def settle():
+            """Earlier rounds must not leave the disk busy, or an output to replace."""
+            for path in scratch.glob("out.*"):
+                path.unlink()
+            os.sync()
+
+        benchmark.pedantic(run, setup=settle, rounds=rounds, warmup_rounds=warmup_rounds)
 
     return measure
 

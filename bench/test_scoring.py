@@ -45,15 +45,15 @@ def test_in_memory(benchmark, tmp_path, n, tool):
 )
 def test_parquet(benchmark, time_process, command, table, scratch, tool):
     benchmark.group = "Score 1e7 rows of Parquet, whole process"
-    ours = (command, "score", table(1e7), "-o", scratch / "scored.parquet", *SCORE)
-    peer = (sys.executable, baselines.__file__)
+    ours, peer = (command, "score", table(1e7), *SCORE, "-o"), (sys.executable, baselines.__file__)
     if tool == "fastmix":
-        time_process(*ours, rounds=5)
+        line = ours
     elif tool.startswith("polars"):
-        time_process(*peer, "polars_pipeline", table(1e7), scratch / "peer.parquet", rounds=5)
+        line = (*peer, "polars_pipeline", table(1e7))
     else:
-        subprocess.run(ours, check=True)
-        time_process(*peer, "pyarrow_copy", scratch / "scored.parquet", scratch / "copy.parquet")
+        subprocess.run([*ours, scratch / "scored.parquet"], check=True)
+        line = (*peer, "pyarrow_copy", scratch / "scored.parquet")
+    time_process(*line, scratch / "out.parquet", rounds=5)
 
 
 @pytest.mark.parametrize("tool", ["fastmix", "pandas + statsmodels"])
@@ -62,7 +62,7 @@ def test_text(benchmark, time_process, command, table, scratch, output, tool):
     benchmark.group = f"Score 1e7 rows of gzipped text to {Path(output).suffix}, whole process"
     source, once = table(1e7, "gzipped text"), {"rounds": 1, "warmup_rounds": 0}
     if tool == "fastmix":
-        time_process(command, "score", source, "-o", scratch / output, *SCORE, rounds=2)
+        time_process(command, "score", source, "-o", scratch / output, *SCORE, rounds=1)
     else:
         time_process(
             sys.executable, baselines.__file__, "pandas_pipeline", source, scratch / output, **once
@@ -83,7 +83,9 @@ def test_groups(benchmark, time_process, command, table, scratch, case):
     benchmark.group = "Score 20,000 groups of 500 rows, whole process"
     source = table(1e7, "many groups" if case == "ungrouped" else case)
     by = () if case == "ungrouped" else ("--by", "gene")
-    time_process(command, "score", source, "-o", scratch / "out.parquet", *SCORE, *by)
+    time_process(
+        command, "score", source, "-o", scratch / "out.parquet", *SCORE, *by, warmup_rounds=0
+    )
 
 
 @pytest.mark.parametrize("case", ["fastmix --help", "import numpy", "first fastmix demo"])
@@ -93,9 +95,9 @@ def test_start_up(benchmark, time_process, command, scratch, case):
         time_process(sys.executable, "-c", case, rounds=10)
     elif case == "fastmix --help":
         time_process(command, "--help", rounds=10)
-    else:  # Neither compiled kernels nor bytecode.
-        cold = {"NUMBA_CACHE_DIR": str(scratch), "PYTHONPYCACHEPREFIX": str(scratch)}
-        time_process(command, "demo", rounds=1, warmup_rounds=0, env=os.environ | cold)
+    else:  # With no compiled kernels.
+        cold = os.environ | {"NUMBA_CACHE_DIR": str(scratch)}
+        time_process(command, "demo", rounds=1, warmup_rounds=0, env=cold)
 
 
 def null_case(case, z):

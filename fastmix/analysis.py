@@ -9,19 +9,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .arrays import MAX_TOTAL
-from .binning import Binning
+from .binning import FINE_BINNING, Binning
 from .censoring import complete
 from .dominance.intervals import Block
 from .dominance.methods import estimate_each, estimator
 from .dominance.problem import Estimate, Problem
 from .errors import InputError
 from .nulls import Alternative, Control, Null, choose_alternative, parse_null
-from .nulls.control import CONTROL_BINNING
-from .nulls.empirical import EMPIRICAL_BINNING, Empirical
+from .nulls.empirical import Empirical
 from .nulls.known import Folded, Frozen, Normal, PValue, StudentT
-from .qvalues import Ranking
 from .result import Fit
-from .rounding import rounded_zero
 from .tally import Tally
 
 FEWEST_TO_FOLD = 15  # So many signed statistics share a sign once in 30,000 samples.
@@ -32,7 +29,6 @@ class Posed(NamedTuple):
 
     problem: Problem
     tally: Tally
-    ranking: Ranking
     n_tests: int | None
     n_excluded: int
     blocks: tuple[Block, ...]
@@ -81,9 +77,9 @@ class Analysis:
 
     @property
     def binning(self) -> Binning:
-        if self.null is None:
-            return CONTROL_BINNING
-        return EMPIRICAL_BINNING if self.empirical else self.null.binning(self.alternative)
+        if self.null is None or self.empirical:
+            return FINE_BINNING
+        return self.null.binning(self.alternative)
 
     @property
     def valid_range(self) -> tuple[float, float]:
@@ -119,14 +115,11 @@ class Analysis:
             needs = "an empirical null" if self.empirical else "a block bootstrap"
             raise InputError(f"{needs} needs all the tests, but n_tests says that some are missing")
         null, alternative = self._null_of(tally, control)
-        # A fixed pi0 asks for the q-values of other tools, which take a 0 as exact.
-        floor = rounded_zero(tally, null) if self.pi0 is None else 0.0
-        ranking = Ranking.of(tally, null, alternative, floor)
         test = tally
         if n_tests is not None:
-            test = complete(tally, null, alternative, ranking.pvalues[-1], n_tests)
+            test = complete(tally, null, alternative, n_tests)
         problem = Problem(test, null, alternative)
-        return Posed(problem, tally, ranking, n_tests, n_excluded, tuple(blocks))
+        return Posed(problem, tally, n_tests, n_excluded, tuple(blocks))
 
     def _null_of(self, tally: Tally, control: Tally | None) -> tuple[Null, Alternative]:
         if self.null is None:

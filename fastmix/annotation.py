@@ -1,6 +1,7 @@
 """Pass 2: the columns that `score` appends to each batch of rows."""
 
 import hashlib
+import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -73,14 +74,13 @@ class Annotator:
     def of(cls, fitted: Fit | GroupFits, rows: Rows, layout: Layout) -> "Annotator":
         fits = {(): fitted} if isinstance(fitted, Fit) else fitted
         table = ScoreTable.of([fit.scorer for fit in fits.values()], layout.needs("pvalue"))
-        labels = [(group,) for group in fits] if len(rows.by) == 1 else fits
-        return cls(rows, layout, table, {label: number for number, label in enumerate(labels)})
+        return cls(rows, layout, table, {group: number for number, group in enumerate(fits)})
 
     @property
     def identity(self) -> str:
         """Changes whenever the output of the same rows would."""
         digest = hashlib.sha256(repr((self.rows, self.layout, list(self.numbers))).encode())
-        digest.update(self.table.rows.data)
+        digest.update(zlib.crc32(self.table.rows.data).to_bytes(4))  # Quick on a large table.
         return digest.hexdigest()
 
     def __call__(self, batch: Batch) -> tuple[list[Floats], Mask | None]:

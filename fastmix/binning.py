@@ -96,3 +96,6 @@ class Binning:
         change = 1.1 * np.maximum.reduce([change, np.roll(change, 1), np.roll(change, -1)])
         bits = np.ceil(np.log2(np.maximum(change / np.log(PVALUE_RATIO), 2**FEWEST_BITS)))
         return (SECTOR_SHIFT - bits).astype(np.uint8)
+
+
+FINE_BINNING = Binning(2 * CAPACITY)  # For statistics whose null is not known before they are read.

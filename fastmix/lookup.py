@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -20,7 +20,7 @@ Codes = NDArray[np.int32]
 
 CHUNK = 1 << 18
 NARROW = kernels.P0  # The columns before those of the p-value.
-END_ROW = (np.nan, np.inf, *[np.nan] * 6)  # Ends every search, and holds no value.
+END_ROW = np.array([np.nan, np.inf, *[np.nan] * 6])  # Ends every search, and holds no value.
 NO_GROUPS: Codes = np.empty(0, np.int32)
 
 
@@ -35,23 +35,27 @@ class ScoreTable:
 
     @classmethod
     def of(cls, scorers: Sequence[Scorer], with_pvalue: bool) -> "ScoreTable":
-        stretches = [scorer.stretches() for scorer in scorers]
-        starts = np.cumsum([0, *(len(own.low) + 1 for own in stretches)], dtype=np.int32)
         width = NARROW
         if with_pvalue and not _are_pvalues(scorers[0]):
-            is_flat = all(own.at_low is own.at_high for own in stretches)
+            is_flat = all(scorer.tally.exact or scorer.problem.null.discrete for scorer in scorers)
             width = 1 + (kernels.P0 if is_flat else kernels.SCALE)
-        rows = aligned_empty(int(starts[-1]) * width, np.float64).reshape(-1, width)
-        rows[starts[1:] - 1] = END_ROW[:width]
-        for scorer, own, start in zip(scorers, stretches, starts.tolist(), strict=False):
+        most = sum(scorer.most_stretches + 1 for scorer in scorers)
+        rows, starts = aligned_empty(most * width, np.float64).reshape(-1, width), [0]
+        for scorer in scorers:
+            # A copy takes its work arrays with it; thousands of groups would each keep theirs.
+            own = (replace(scorer) if len(scorers) > 1 else scorer).stretches()
             curved = scorer.parabolas(own) if width > kernels.SCALE else [own.at_low]
+            block = rows[starts[-1] :][: len(own.low) + 1]
             for index, column in enumerate([*own[:NARROW], *curved][:width]):
-                rows[start : start + len(column), index] = column
+                block[:-1, index] = column
+            block[-1] = END_ROW[:width]
+            starts.append(starts[-1] + len(block))
+        rows = rows[: starts[-1]]
         if len(scorers) > 1:
-            return cls(scorers, rows, np.zeros((2, 0), np.int64), starts)
-        layout, starts = np.zeros((2, SECTORS), np.int64), np.zeros(2 * len(rows), np.int32)
-        cells = kernels.index_rows(rows[:-1], layout, starts)
-        return cls(scorers, rows, layout, starts[: max(cells, 1) + 1])
+            return cls(scorers, rows, np.zeros((2, 0), np.int64), np.array(starts, np.int32))
+        layout, firsts = np.zeros((2, SECTORS), np.int64), np.zeros(2 * len(rows), np.int32)
+        cells = kernels.index_rows(rows[:-1], layout, firsts)
+        return cls(scorers, rows, layout, firsts[: max(cells, 1) + 1])
 
     def score(self, values: NDArray[Any], groups: Codes, workers: Workers) -> Scores:
         """Score a vector. With several fits, `groups` says which one each value belongs to."""

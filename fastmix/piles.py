@@ -56,7 +56,9 @@ def merge_piles(first: Piles, second: Piles) -> Piles:
     return merged
 
 
-def look_up_labels(numbers: Mapping[Label, int], labels: Sequence[Label]) -> NDArray[np.int32]:
+def look_up_labels(
+    numbers: Mapping[Hashable, int], labels: Sequence[Hashable]
+) -> NDArray[np.int32]:
     """Each label's number, or -1."""
     return np.fromiter(map(numbers.get, labels, repeat(-1)), np.int32, len(labels))
 
@@ -71,14 +73,14 @@ class Sorter:
 
     def __init__(self, binning: Binning) -> None:
         self._binning = binning
-        self._numbers: dict[Label, int] = {}
+        self._numbers: dict[Hashable, int] = {}
         self._piles: dict[int, Pile] = {}
         self._buffer: list[tuple[NDArray[np.int32], Floats, Ints | None]] = []
 
     def add(
         self,
         codes: NDArray[np.integer],
-        labels: Sequence[Label],
+        labels: Sequence[Hashable],
         values: Floats,
         counts: Ints | None,
     ) -> None:
@@ -94,7 +96,10 @@ class Sorter:
 
     def piles(self) -> Piles:
         self._deal()
-        return {label: self._piles[number] for label, number in self._numbers.items()}
+        return {
+            label if isinstance(label, tuple) else (label,): self._piles[number]
+            for label, number in self._numbers.items()
+        }
 
     def _deal(self) -> None:
         if not self._buffer:

@@ -13,6 +13,7 @@ from .binning import Binning
 from .errors import InputError
 from .io import Batch, Part, Source, is_table
 from .kernels.jit import Ints
+from .nulls.control import CONTROL_BINNING
 from .piles import Pile, Piles, Sorter, merge_piles
 from .rows import Mask, Names, Rows, label_rows, open_rows
 from .tally import DEFAULT_BINNING, Counter, Tally
@@ -86,7 +87,7 @@ def read_table(source: Source, rows: Rows, binning: Binning, workers: Workers) -
 
 
 def _read_parts(rows: Rows, binning: Binning, parts: Sequence[Part]) -> Reading:
-    tests, controls = _Collector(rows, binning), _Collector(rows, binning)
+    tests, controls = _Collector(rows, binning), _Collector(rows, CONTROL_BINNING)
     total = 0
     for part in parts:
         for batch in part.batches(rows.columns):

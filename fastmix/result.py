@@ -17,8 +17,8 @@ from .errors import InputError
 from .kernels.jit import Floats
 from .lookup import NO_GROUPS, ScoreTable
 from .nulls.empirical import Empirical
-from .qvalues import Ranking
 from .resampling import Bootstrap, Interval, Seed, check_level
+from .rounding import rounded_zero
 from .scoring import Scorer, Scores
 from .summary import describe_fit
 from .tally import Tally
@@ -44,7 +44,6 @@ class Fit:
     fixed_pi0: float | None
     problem: Problem
     tally: Tally  # The rows that were seen; `problem.test` also stands in for unseen tests.
-    ranking: Ranking
     n_tests: int | None
     n_excluded: int
     blocks: tuple[intervals.Block, ...]
@@ -84,7 +83,7 @@ class Fit:
     @cached_property
     def inflation(self) -> float | None:
         """The genomic inflation factor; None if most tests were filtered out."""
-        return diagnostics.inflation(self.ranking, self.problem.test.n)
+        return diagnostics.inflation(self.scorer.ranking, self.problem.test.n)
 
     @cached_property
     def notes(self) -> tuple[str, ...]:
@@ -95,13 +94,15 @@ class Fit:
     def refusal(self) -> str | None:
         """Why the rows cannot be scored, if they cannot."""
         if self.n_tests is None:
-            return why_filtered(self.ranking.pvalues[-1], self.n)
+            return why_filtered(self.tally, self.problem.null, self.problem.alternative)
         return None
 
     @cached_property
     def scorer(self) -> Scorer:
         cautious_pi0 = self.fixed_pi0 or self.estimate.cautious_pi0
-        return Scorer(self.problem, self.estimate, self.tally, self.ranking, self.pi0, cautious_pi0)
+        # A fixed pi0 asks for the q-values of other tools, which take a rounded 0 as exact.
+        floor = 0.0 if self.fixed_pi0 else rounded_zero(self.tally, self.problem.null)
+        return Scorer(self.problem, self.estimate, self.tally, self.pi0, cautious_pi0, floor)
 
     @cached_property
     def _table(self) -> ScoreTable:

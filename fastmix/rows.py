@@ -1,8 +1,7 @@
 """Which rows of a table are statistics, which are controls, and to which group they belong."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -71,24 +70,21 @@ def _matching(filters: Sequence[tuple[Filter, str]], batch: Batch) -> Mask | Non
 
 def label_rows(
     batch: Batch, columns: Sequence[str | None]
-) -> tuple[NDArray[np.integer], list[tuple[Hashable, ...]]]:
-    """Number the distinct combinations of the columns' values; return the numbers and the list."""
-    codes: NDArray[np.integer] = np.zeros(len(batch), np.int64)
-    labels: list[tuple[Hashable, ...]] = [()]
-    for column in columns:
-        if column is None:
-            labels = [(*label, batch.path) for label in labels]
-            continue
-        own, values = batch.labels(column)
-        if len(labels) == 1:
-            codes, labels = own, list(zip(*map(repeat, labels[0]), values, strict=False))
-        else:
-            pairs, codes = np.unique(
-                codes.astype(np.int64) * len(values) + own, return_inverse=True
-            )
-            outer, inner = np.divmod(pairs, len(values))
-            labels = [(*labels[i], values[j]) for i, j in zip(outer, inner, strict=True)]
-    return codes, labels
+) -> tuple[NDArray[np.integer], list[Any]]:
+    """Number the distinct values of a column, or tuples of several; return numbers and values."""
+    labelled = [
+        (np.zeros(len(batch), np.int32), [batch.path]) if column is None else batch.labels(column)
+        for column in columns
+    ]
+    if len(labelled) == 1:
+        return labelled[0]
+    codes = np.zeros(len(batch), np.int64)
+    for own, values in labelled:
+        _, first, codes = np.unique(
+            codes * len(values) + own, return_index=True, return_inverse=True
+        )
+    parts = [map(values.__getitem__, own[first].tolist()) for own, values in labelled]
+    return codes, list(zip(*parts, strict=True))
 
 
 def as_list(names: Names) -> list[str]:

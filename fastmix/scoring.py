@@ -49,9 +49,13 @@ class Scorer:
     problem: Problem
     estimate: Estimate
     tally: Tally  # The rows that were seen; `problem.test` also stands in for unseen tests.
-    ranking: Ranking
     pi0: float
     cautious_pi0: float
+    floor: float  # No p-value counts as less.
+
+    @cached_property
+    def ranking(self) -> Ranking:
+        return Ranking.of(self.tally, self.problem.null, self.problem.alternative, self.floor)
 
     @cached_property
     def ranked_qvalues(self) -> Floats:
@@ -77,10 +81,16 @@ class Scorer:
         pvalue, lfdr = self.pvalue(x), self.lfdr(x)
         return Scores(pvalue, self.qvalue(pvalue), lfdr, 1 - lfdr)
 
+    @property
+    def most_stretches(self) -> int:
+        return len(self.tally.low) + (
+            0 if self.tally.exact else len(self.problem.null.jumps(self.problem.alternative))
+        )
+
     def stretches(self) -> Stretches:
         """The bins, or their pieces, over which the p-value is constant or smooth."""
         tally, null, ranking = self.tally, self.problem.null, self.ranking
-        if not tally.exact and len(jumps := null.jumps()):
+        if not tally.exact and len(jumps := null.jumps(self.problem.alternative)):
             low = np.sort(np.concatenate([tally.low, jumps[jumps > tally.low[0]]]), kind="stable")
             high = tally.high[tally.low.searchsorted(low, "right") - 1]
             high[:-1] = np.minimum(high[:-1], np.nextafter(low[1:], -np.inf))

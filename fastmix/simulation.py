@@ -37,9 +37,10 @@ class Simulation:
         import pyarrow.compute as pc
 
         from .io import write_table
+        from .io.columns import from_numpy, from_strings
 
-        numbers = pa.array(np.arange(1, len(self.z) + 1)).cast(pa.large_string())
-        prefix, separator = (pa.scalar(text, pa.large_string()) for text in ("gene", ""))
+        numbers = from_numpy(np.arange(1, len(self.z) + 1)).cast(pa.large_string())
+        prefix, separator = from_strings(["gene", ""]).cast(pa.large_string())
         genes = pc.binary_join_element_wise(prefix, numbers, separator)
         write_table({"gene": genes, "z": self.z, "non_null": self.non_null}, path)
 

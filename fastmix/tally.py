@@ -73,7 +73,12 @@ class Tally:
         """
         whole = self.high.searchsorted(edges, "right")
         at_most = np.empty(len(edges) + 2)
-        at_most[0], at_most[1:-1], at_most[-1] = 0, self.below[whole], self.n
+        is_one_each = self.n == len(self.counts)
+        at_most[0], at_most[1:-1], at_most[-1] = (
+            0,
+            whole if is_one_each else self.below[whole],
+            self.n,
+        )
         if not self.exact:
             cut = np.flatnonzero(self.low.searchsorted(edges) > whole)
             low, high = self.low[whole[cut]], self.high[whole[cut]]
@@ -190,7 +195,9 @@ class _Table:
         self._binning = start.binning
         self._shifts = np.maximum(start.shifts, ahead.shifts)
         self._missing = start.missing
-        bits = (4 * max(len(start.low), self._binning.capacity, BLOCK) - 1).bit_length()
+        self._bits = bits = (
+            4 * max(len(start.low), self._binning.capacity, BLOCK) - 1
+        ).bit_length()
         self._slots = aligned_empty(4 << bits, np.int64)
         self._slots.view(np.float64).reshape(-1, len(EMPTY_SLOTS))[:] = EMPTY_SLOTS
         self._room = 1 << (bits - 1)
@@ -209,6 +216,7 @@ class _Table:
             self._layout,
             self._slots,
             self._slots.view(np.float64),
+            self._bits,
             self._room,
         )
         self._missing += missing

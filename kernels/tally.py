@@ -40,16 +40,17 @@ def insert(
     layout: Ints,
     table: Ints,
     ends: Floats,
+    bits: int,
     room: int,
 ) -> tuple[int, int, int]:
-    """Add bins to a hash table, until they run out or nearly `room` new slots are taken.
+    """Add bins to a table of 2**bits slots, until they run out or nearly `room` more are taken.
 
     Single values come with `high` empty, and empty `counts` means one each. `layout` gives each
     sector's shift, and the multiplier and offset of its first probe. `ends` is `table` as floats;
     an empty slot's are NaN. Returns how many were consumed, the room left, and the count of NaN.
     """
-    mask = np.uint64(len(table) // 4 - 1)
-    drop = np.uint64(64 - round(np.log2(len(table) // 4)))
+    mask = np.uint64((1 << bits) - 1)
+    drop = np.uint64(64 - bits)
     ranks, slots = np.empty(BLOCK, np.int64), np.empty(BLOCK, np.uint64)
     pending = np.empty(BLOCK, np.uint64)
     are_single = len(high) == 0 and len(counts) == 0

@@ -70,6 +70,6 @@ class Null(ABC):
         """The point near which the p-value needs the finest bins."""
         return 0.0
 
-    def jumps(self) -> Floats:
+    def jumps(self, alternative: Alternative) -> Floats:
         """Where the p-value steps, if it is a step function with few enough steps to list."""
         return np.empty(0)

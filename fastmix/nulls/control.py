@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from ..binning import Binning
+from ..binning import FINE_BINNING, Binning
 from ..kernels.jit import Floats
 from ..tally import Tally
 from .base import Alternative, Null
@@ -38,7 +38,11 @@ class Control(Null):
         return self.tally.points[index]
 
     def binning(self, alternative: Alternative) -> Binning:
-        return CONTROL_BINNING
+        return FINE_BINNING
 
-    def jumps(self) -> Floats:
-        return np.concatenate([self.tally.low, np.nextafter(self.tally.high, np.inf)])
+    def jumps(self, alternative: Alternative) -> Floats:
+        lower_steps, upper_steps = self.tally.low, np.nextafter(self.tally.high, np.inf)
+        if alternative != "two-sided":
+            return lower_steps if alternative == "less" else upper_steps
+        middle = int(self.tally.points.searchsorted(self.median))  # The smaller tail changes here.
+        return np.concatenate([lower_steps[: middle + 2], upper_steps[max(middle - 1, 0) :]])

@@ -5,14 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from ..binning import Binning
 from ..errors import InputError
 from ..kernels import empirical as kernels
 from ..kernels.jit import Floats
 from ..tally import Tally
 from .known import Normal
 
-EMPIRICAL_BINNING = Binning(capacity=1 << 17)
 FEWEST = 100
 GRID = np.linspace(-6, 6, 385)
 NO_PEAK = "no central null can be identified: "

@@ -23,6 +23,8 @@ class Normal(Null):
         return "normal"
 
     def z(self, x: Floats) -> Floats:
+        if (self.mean, self.sd) == (0, 1):
+            return x
         with np.errstate(over="ignore"):
             return (x - self.mean) / self.sd
 

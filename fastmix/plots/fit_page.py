@@ -162,7 +162,7 @@ def _advice(fit: Fit) -> dict[str, str]:
         advice["qq"] += " The number of controls limits how small a p-value can be."
     if fit.null.discrete:
         advice["qq"] += " Tied values make steps, which may lie below the band."
-    if fit.ranking.pvalues[0] == 0:
+    if fit.scorer.ranking.pvalues[0] == 0:
         advice["qq"] += (
             f" Any arrowheads are rows off the scale, with p = 0 or below 1e-{CEILING:g}."
         )

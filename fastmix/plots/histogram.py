@@ -42,10 +42,10 @@ def statistic_window(fit: "Fit") -> Interval:
 
 def draw_histogram(fit: "Fit", ax: "Axes") -> None:
     problem, tally, posterior = fit.problem, fit.tally, 1 - fit.scorer.bin_lfdr
-    largest = float(fit.ranking.pvalues[-1]) if is_filtered(fit) else 1.0
+    largest = float(fit.scorer.ranking.pvalues[-1]) if is_filtered(fit) else 1.0
     if as_pvalues := shown_as_pvalues(problem):
-        order, pvalues = fit.ranking.order, fit.ranking.pvalues
-        smallest = np.minimum(fit.ranking.at_low, fit.ranking.at_high)[order]
+        order, pvalues = fit.scorer.ranking.order, fit.scorer.ranking.pvalues
+        smallest = np.minimum(fit.scorer.ranking.at_low, fit.scorer.ranking.at_high)[order]
         tally, posterior = Tally(smallest, pvalues, tally.counts[order]), posterior[order]
         problem = Problem(tally, PValue(), "less")
         bars = Bars.of(tally, (0, largest if largest > 1e-280 else 1), PVALUE_BARS)

@@ -64,8 +64,8 @@ def draw_qq(fit: "Fit", ax: "Axes") -> None:
 
 def _observed(fit: "Fit", ranks: Ints) -> Floats:
     """-log10 p of the rows at these ranks. The fit's own ranking ties those that underflow."""
-    order = fit.ranking.order
-    heights = neglog10_pvalue(fit.problem, fit.tally.points[order], fit.ranking.pvalues)
+    order = fit.scorer.ranking.order
+    heights = neglog10_pvalue(fit.problem, fit.tally.points[order], fit.scorer.ranking.pvalues)
     descending = (-heights).argsort(kind="stable")
     return heights[descending[fit.tally.counts[order[descending]].cumsum().searchsorted(ranks)]]
 

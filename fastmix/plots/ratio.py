@@ -39,7 +39,7 @@ def draw_ratio(fit: "Fit", ax: "Axes") -> None:
         heights.append(1 - getattr(fit.estimate, "raw_pi1", fit.pi1))
         ax.plot(chosen, heights[-1], "o", color=ORANGE, clip_on=False, label="Chosen point")
     if is_filtered(fit):
-        largest = fit.ranking.pvalues[-1]
+        largest = fit.scorer.ranking.pvalues[-1]
         text = f"Rows with p > {largest:.2g} are not in the input,\nand are taken to be flat"
         ax.text(0.03, 0.6, text, transform=ax.transAxes, color=GREY, size="small")
 
