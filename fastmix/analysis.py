@@ -12,7 +12,7 @@ from .arrays import MAX_TOTAL
 from .binning import FINE_BINNING, Binning
 from .censoring import complete
 from .dominance.intervals import Block
-from .dominance.methods import estimate_each, estimator
+from .dominance.methods import estimator
 from .dominance.problem import Estimate, Problem
 from .errors import InputError
 from .nulls import Alternative, Control, Null, choose_alternative, parse_null
@@ -85,18 +85,8 @@ class Analysis:
     def valid_range(self) -> tuple[float, float]:
         return self.null.valid_range if self.null else Null.valid_range
 
-    def fit(self, posed: Posed) -> Fit:
-        return self._finish(posed, self.estimate(posed.problem))
-
-    def fit_each(self, posed: Mapping[Hashable, Posed]) -> dict[Hashable, Fit | InputError]:
-        estimates = estimate_each(self.estimate, [one.problem for one in posed.values()])
-        return {
-            group: estimate if isinstance(estimate, InputError) else self._finish(one, estimate)
-            for (group, one), estimate in zip(posed.items(), estimates, strict=True)
-        }
-
-    def _finish(self, posed: Posed, estimate: Estimate) -> Fit:
-        return Fit(estimate, self.method, self.pi0, *posed)
+    def fit(self, posed: Posed, estimate: Estimate | None = None) -> Fit:
+        return Fit(estimate or self.estimate(posed.problem), self.method, self.pi0, *posed)
 
     def pose(
         self,

@@ -1,16 +1,16 @@
 """A fit for each group of rows."""
 
 from collections.abc import Hashable, Iterator, Mapping
-from contextlib import closing
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
 from .analysis import Analysis, Posed
 from .dominance.intervals import Block
-from .errors import InputError, attempt
+from .dominance.methods import estimate_each
+from .dominance.problem import Problem
+from .errors import InputError
 from .io import natural_key
-from .overlap import overlapped
 from .piles import Label, Pile, Piles
 from .reading import Reading
 from .result import Fit
@@ -19,7 +19,6 @@ from .tally import DEFAULT_BINNING, Tally, merge
 from .workers import progress_bar, report
 
 GROUPS_SHOWN = 60
-BATCH = 256
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -99,28 +98,27 @@ def fit_reading(
 
     if not n_by:
         return analysis.fit(pose((), reading.n_excluded))
-    labels = sorted(tests, key=_natural)
-    outcomes: dict[Hashable, Fit | InputError] = {}
+    posed: dict[Hashable, Posed] = {}
+    fits, failures = {}, {}
 
-    def fit_batch(batch: dict[Hashable, Posed | InputError]) -> dict[Hashable, Any]:
-        return batch | analysis.fit_each({g: p for g, p in batch.items() if isinstance(p, Posed)})
+    def problems() -> Iterator[Problem]:
+        for label in sorted(tests, key=_natural):
+            try:
+                posed[group_of(label)] = one = pose(label)
+            except InputError as error:
+                failures[group_of(label)] = str(error)
+            else:
+                yield one.problem
+            report(1)
 
-    # Posing holds the GIL and the estimator's kernels do not, so the two overlap.
-    batches = (
-        {group_of(label): attempt(pose, label) for label in labels[start : start + BATCH]}
-        for start in range(0, len(labels), BATCH)
-    )
-    with (
-        progress_bar("fitting", len(labels)),
-        closing(overlapped(fit_batch, batches, threads)) as done,
-    ):
-        for batch in done:
-            outcomes |= batch
-            report(len(batch))
-    return GroupFits(
-        {group: fit for group, fit in outcomes.items() if isinstance(fit, Fit)},
-        {group: str(error) for group, error in outcomes.items() if isinstance(error, InputError)},
-    )
+    with progress_bar("fitting", len(tests)):
+        estimates = estimate_each(analysis.estimate, problems(), threads)
+    for (group, one), estimate in zip(posed.items(), estimates, strict=True):
+        if isinstance(estimate, InputError):
+            failures[group] = str(estimate)
+        else:
+            fits[group] = analysis.fit(one, estimate)
+    return GroupFits(fits, failures)
 
 
 def _by_group(piles: Piles, n_by: int) -> dict[Label, Piles]:

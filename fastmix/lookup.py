@@ -45,7 +45,7 @@ class ScoreTable:
             # A copy takes its work arrays with it; thousands of groups would each keep theirs.
             own = (replace(scorer) if len(scorers) > 1 else scorer).stretches()
             curved = scorer.parabolas(own) if width > kernels.SCALE else [own.at_low]
-            block = rows[starts[-1] :][: len(own.low) + 1]
+            block = rows[starts[-1] : starts[-1] + len(own.low) + 1]
             for index, column in enumerate([*own[:NARROW], *curved][:width]):
                 block[:-1, index] = column
             block[-1] = END_ROW[:width]

@@ -91,7 +91,8 @@ class Sorter:
             numbers[code] = self._numbers[labels[code]] = len(self._numbers)
         _check_count(len(self._numbers))
         self._buffer.append((numbers.take(codes), values, counts))
-        if sum(len(values) for _, values, _ in self._buffer) >= BUFFER:
+        # Each deal has a cost for each group, and small groups keep their values anyway.
+        if sum(len(part[1]) for part in self._buffer) >= max(BUFFER, 256 * len(self._numbers)):
             self._deal()
 
     def piles(self) -> Piles:

@@ -4,10 +4,10 @@ The plain infimum chases noise, so it is taken of an upper confidence bound inst
 is averaged with smooth fits of H, each weighted by its evidence. See docs/accuracy.md.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import groupby
+from itertools import groupby, islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,6 +25,7 @@ from .problem import Estimate, Problem, Refitter
 from .shapes import FAMILIES, LARGEST_FAMILY
 
 ALPHA_MIN = 0.05
+BATCH = 256
 LONE = 0.05  # h / f gains this over n p, so that a p-value far below 1 / n counts on its own.
 IMPLAUSIBLE = 15.0  # A curve that scores this much worse than the best is rejected.
 
@@ -153,12 +154,26 @@ def fit_cdf(
     return fit_together([problem], monotone=monotone)[0]
 
 
-def fit_together(problems: Sequence[Problem], monotone: bool = True) -> list[CdfEstimate]:
-    """The default estimate of each problem. Neighbours that share cells share the kernel calls."""
+def fit_together(
+    problems: Iterable[Problem], monotone: bool = True, apply: Callable[..., Any] = map
+) -> list[CdfEstimate]:
+    """The default estimate of each problem. Neighbours that share cells share the kernel calls.
+
+    Those release the GIL, so with a pool's `map` as `apply` they overlap with making the problems.
+    """
+
+    def batches() -> Iterator[tuple[Cells, list[Floats]]]:
+        for cells, run in groupby(problems, Cells.of):
+            counts = ([sample.count_cells(cells.edges) for sample in one.samples] for one in run)
+            while batch := list(islice(counts, BATCH)):
+                yield cells, list(map(np.array, zip(*batch, strict=True)))
+
+    def fit(batch: tuple[Cells, list[Floats]]) -> tuple[Cells, _Fits]:
+        cells, samples = batch
+        return cells, _fit(cells, bool(monotone), False, *samples)
+
     estimates = []
-    for cells, run in groupby(problems, Cells.of):
-        counts = [[sample.count_cells(cells.edges) for sample in one.samples] for one in run]
-        fits = _fit(cells, bool(monotone), False, *map(np.array, zip(*counts, strict=True)))
+    for cells, fits in apply(fit, batches()):
         for summary, null_ratios in zip(fits.summary.T.tolist(), fits.null_ratios, strict=True):
             pi0, cautious_pi0, alpha_star, raw_pi0, error, *_ = summary
             numbers = 1 - pi0, cautious_pi0, alpha_star, 1 - raw_pi0, error

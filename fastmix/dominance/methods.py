@@ -1,11 +1,12 @@
 """The table of estimators."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 from importlib import import_module
 from typing import Any
 
-from ..errors import InputError, attempt
+from ..errors import InputError
+from ..workers import thread_pool
 from . import cdf
 from .problem import Estimate, Problem
 
@@ -25,10 +26,18 @@ def estimator(method: str, **options: Any) -> "partial[Estimate]":
 
 
 def estimate_each(
-    estimate: "partial[Estimate]", problems: Sequence[Problem]
+    estimate: "partial[Estimate]", problems: Iterable[Problem], threads: int
 ) -> Sequence[Estimate | InputError]:
     """Apply an `estimator` to many problems, with the error in place of each that fails."""
     options = {name: value for name, value in estimate.keywords.items() if name != "monotone"}
     if estimate.func is cdf.fit_cdf and not any(options.values()):
-        return cdf.fit_together(problems, estimate.keywords.get("monotone", True))
-    return [attempt(estimate, problem) for problem in problems]
+        with thread_pool(1) as pool:
+            monotone = estimate.keywords.get("monotone", True)
+            return cdf.fit_together(problems, monotone, pool.map if threads > 1 else map)
+    estimates: list[Estimate | InputError] = []
+    for problem in problems:
+        try:
+            estimates.append(estimate(problem))
+        except InputError as error:
+            estimates.append(error.with_traceback(None))
+    return estimates

@@ -11,9 +11,9 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from ..errors import InputError
-from ..overlap import overlapped
 from .batch import Batch, Part
 from .columns import Mask, from_numpy
+from .overlap import overlapped
 from .parquet_writer import ParquetFormat
 from .spelling import without_missing
 from .storage import Location, failing_as

@@ -6,7 +6,7 @@ from concurrent.futures import Future
 from contextlib import closing
 from typing import TypeVar
 
-from .workers import thread_pool
+from ..workers import thread_pool
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -27,8 +27,8 @@ def overlapped(
             item = reading.result()
             return () if item is None else (function(item),)
 
-        window = min(threads + 2, MAX_IN_FLIGHT)
-        reader, pool = thread_pool(1), thread_pool(window - 2)
+        window = min(threads + 5, MAX_IN_FLIGHT)  # Enough to work on while a row group is written.
+        reader, pool = thread_pool(1), thread_pool(min(threads, window - 2))
         pending: deque[Future[tuple[Result, ...]]] = deque()
         try:
             while True:
