@@ -68,8 +68,7 @@ def describe(benchmark, interface, operation, shape, n):
 def test_python(benchmark, operation, shape, n):
     describe(benchmark, "Python", operation, shape, n)
     function = (PYTHON | PYTHON_BY_SHAPE)[operation]
-    function(values(100_000, shape)[: max(n, 1000)])
-    benchmark.pedantic(function, (values(n, shape),), rounds=3 if n < 1e6 else 2)
+    benchmark.pedantic(function, (values(n, shape),), rounds=3, warmup_rounds=1)
 
 
 @pytest.mark.parametrize("n", SIZES)

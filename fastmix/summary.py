@@ -45,10 +45,9 @@ def _describe_rows(summary: Mapping[str, Any]) -> str:
 
 
 def _describe_share(summary: Mapping[str, Any], fixed: bool) -> str:
-    pi1 = summary["pi1"]
-    text = (
-        f"pi1 = {pi1:.4f} (pi0 = {summary['pi0']:.4f}), about {pi1 * summary['n_tests']:,.0f} rows"
-    )
+    pi1, rows = summary["pi1"], summary["pi1"] * summary["n_tests"]
+    shown = f"{pi1:.2e}" if 0 < pi1 < 0.001 else f"{pi1:.4f}"
+    text = f"pi1 = {shown} (pi0 = {summary['pi0']:.4f}), about {rows:,.0f} rows"
     if fixed:
         return f"{text}, as fixed"
     text += f", by the {summary['method']} method"

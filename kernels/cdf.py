@@ -71,7 +71,9 @@ def infimum(
         leeway = GUARD * math.sqrt(variance / within)
         # A pi0 of 0 would give every row the same local FDR.
         summary[LEAST_PI0, row] = max(ratio - leeway, 0.5 / max(n[row], 1.0))
-        summary[MOST_PI0, row] = min(ratio + leeway, 1.0)
+        # In a small sample smoothing takes weak effects for noise, even when most rows are signal.
+        trust = min(max(3 * ratio - 0.9, 0.0) + n[row] / (1 + noise[row]) / 1000, 1.0)
+        summary[MOST_PI0, row] = min(ratio + trust * leeway, 1.0)
         summary[ERROR, row] = math.sqrt(variance / n[row])  # That of r(1/2).
         # A component that resembles the null must earn about a standard error; less if the
         # sample is small or the signal plainly dense.
