@@ -16,7 +16,6 @@ from numpy.testing import assert_array_equal
 import fastmix
 from tests import naive
 
-pytestmark = pytest.mark.xdist_group("cluster")
 OPTIONS = {"column": "z", "null": "normal"}
 
 
