@@ -34,6 +34,8 @@ def test_in_memory(benchmark, tmp_path, n, tool):
         package = tool.removeprefix("R ")
         if not shutil.which("Rscript") or subprocess.call(["Rscript", "-e", f"library({package})"]):
             pytest.skip(f"Rscript has no {package}")
+        if package == "fdrtool" and n > 1e6:
+            pytest.skip("fdrtool is timed on the small input only")
         z.tofile(tmp_path / "z")
         line = ["Rscript", Path(baselines.__file__).with_suffix(".R"), package, tmp_path / "z"]
         seconds = benchmark.pedantic(subprocess.check_output, (line,))

@@ -14,7 +14,7 @@ from .arrays import as_floats, as_vector, check_range, standardise
 from .controls import read_controls
 from .errors import InputError
 from .groups import fit_reading
-from .io import Source, check_output, is_table, write_output
+from .io import NO_SURVEY, Source, Survey, check_output, is_table, survey_for, write_output
 from .reading import read_table, refuse_table_options, tally_array
 from .rows import Names, Rows, open_rows
 from .workers import Workers
@@ -121,7 +121,7 @@ def fit(
     source, rows = open_rows(
         data, column=column, where=where, control_where=control_where, encoding=encoding, **columns
     )
-    return _fit_table(analysis, source, rows, controls, encoding, None, workers)
+    return _fit_table(analysis, source, rows, controls, encoding, None, workers)[0]
 
 
 def score(
@@ -196,11 +196,17 @@ def score(
     layout = Layout.of(source, add, prefix, threshold, keep)
     check_output(source, output, layout.types)
     controls = (control, control_column, control_counts)
-    fitted = _fit_table(analysis, source, rows, controls, encoding, output, workers)
+    fitted, survey = _fit_table(analysis, source, rows, controls, encoding, output, workers)
     fitted = fitted.scorable()
     annotator = Annotator.of(fitted, rows, layout)
     write_output(
-        source, output, annotator, added=layout.types, workers=workers, identity=annotator.identity
+        source,
+        output,
+        annotator,
+        added=layout.types,
+        workers=workers,
+        identity=annotator.identity,
+        survey=survey,
     )
     return fitted
 
@@ -242,16 +248,17 @@ def _fit_table(
     encoding: str,
     output: Any,
     workers: Workers,
-) -> Any:
-    tallies = (
-        {} if controls[0] is None else read_controls(*controls, rows, encoding, output, workers)
-    )
-    reading = read_table(
-        source, replace(rows, valid_range=analysis.valid_range), analysis.binning, workers
-    )
+) -> tuple[Any, Survey]:
+    """Pass 1. It also learns what writing to `output`, if there is one, needs to know."""
+    tallies = {}
+    if controls[0] is not None:
+        tallies = read_controls(*controls, rows, encoding, output, workers)
+    survey = NO_SURVEY if output is None else survey_for(source, output)
+    checked = replace(rows, valid_range=analysis.valid_range)
+    reading = read_table(source, checked, analysis.binning, workers, survey)
     if rows.control_where and not reading.controls:
         raise InputError("there are no controls: no row matches control_where")
-    return fit_reading(analysis, reading, len(rows.by), tallies, workers.threads)
+    return fit_reading(analysis, reading, len(rows.by), tallies, workers.threads), reading.survey
 
 
 def _as_table(data: Any, columns: Mapping[str, Any]) -> tuple[pa.Table, str, dict[str, Any]]:

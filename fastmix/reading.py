@@ -1,6 +1,7 @@
 """Pass 1: tally an array or a table, part by part."""
 
 from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 from .arrays import as_counts, as_vector
 from .binning import Binning
 from .errors import InputError
-from .io import Batch, Part, Source, is_table
+from .io import NO_SURVEY, Batch, Part, Source, Survey, is_table
 from .kernels.jit import Ints
 from .nulls.control import CONTROL_BINNING
 from .piles import Pile, Piles, Sorter, merge_piles
@@ -57,16 +58,20 @@ class Reading:
     tests: Piles
     controls: Piles
     n_excluded: int
+    survey: Survey
 
     def __add__(self, other: "Reading") -> "Reading":
         return Reading(
             merge_piles(self.tests, other.tests),
             merge_piles(self.controls, other.controls),
             self.n_excluded + other.n_excluded,
+            self.survey + other.survey,
         )
 
 
-def read_table(source: Source, rows: Rows, binning: Binning, workers: Workers) -> Reading:
+def read_table(
+    source: Source, rows: Rows, binning: Binning, workers: Workers, survey: Survey = NO_SURVEY
+) -> Reading:
     """Tally a table. Each task takes a run of parts, so that small files share one counter."""
     tasks = workers.slots * (1 if workers.client is None else TASKS_PER_CLUSTER_SLOT)
     sizes = np.array([part.size for part in source.parts], float)
@@ -74,8 +79,9 @@ def read_table(source: Source, rows: Rows, binning: Binning, workers: Workers) -
     runs: dict[int, list[Part]] = {}
     for task, part in zip(task_of_part, source.parts, strict=True):
         runs.setdefault(task, []).append(part)
+    threads = workers.threads // len(runs) if workers.client is None else 1
     reading = workers.reduce(
-        partial(_read_parts, rows, binning),
+        partial(_read_parts, rows, binning, survey, max(threads, 1)),
         Reading.__add__,
         list(runs.values()),
         "reading",
@@ -86,17 +92,20 @@ def read_table(source: Source, rows: Rows, binning: Binning, workers: Workers) -
     return reading
 
 
-def _read_parts(rows: Rows, binning: Binning, parts: Sequence[Part]) -> Reading:
+def _read_parts(
+    rows: Rows, binning: Binning, survey: Survey, threads: int, parts: Sequence[Part]
+) -> Reading:
     tests, controls = _Collector(rows, binning), _Collector(rows, CONTROL_BINNING)
     total = 0
     for part in parts:
-        for batch in part.batches(rows.columns):
-            is_test, is_control = rows.roles(batch)
-            tests.add(batch, is_test)
-            if is_control is not None:
-                controls.add(batch, is_control)
-            total += len(batch)
-    return Reading(tests.piles(), controls.piles(), total - tests.n_rows - controls.n_rows)
+        with closing(part.batches([*rows.columns, *survey.fits], threads)) as batches:
+            for batch in batches:
+                is_test, is_control = rows.roles(batch)
+                tests.add(batch, is_test)
+                if is_control is not None:
+                    controls.add(batch, is_control)
+                total, survey = total + len(batch), survey.seeing(batch)
+    return Reading(tests.piles(), controls.piles(), total - tests.n_rows - controls.n_rows, survey)
 
 
 class _Collector:

@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .binning import PVALUE_RATIO
 from .dominance.problem import Estimate, Problem
 from .kernels.jit import Floats
 from .qvalues import Ranking
 from .tally import Tally
+
+SMOOTH_RATIO = 1.02  # While p changes by no more than this, a parabola follows it to 1e-7.
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,14 +106,14 @@ class Scorer:
         )
         if tally.exact:
             return rows
-        ratio = 1 if null.discrete else PVALUE_RATIO
+        ratio = 1 if null.discrete else SMOOTH_RATIO
         smooth = (rows.at_low <= ratio * rows.at_high) & (rows.at_high <= ratio * rows.at_low)
         if self.problem.alternative == "two-sided":
             smooth &= (tally.high <= null.median) | (null.median <= tally.low)
         return rows if smooth.all() else Stretches(*(column[smooth] for column in rows))
 
     def parabolas(self, rows: Stretches) -> tuple[Floats, ...]:
-        """The columns of the table that give the p-value, to about 1e-10."""
+        """The columns of the table that give the p-value."""
         wide = np.flatnonzero(rows.at_low != rows.at_high)
         low, high, first = rows.low[wide], rows.high[wide], rows.at_low[wide]
         middle, rise = low / 2 + high / 2, rows.at_high[wide] - first

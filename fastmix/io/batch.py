@@ -99,15 +99,20 @@ class Part(ABC):
     stem: str = "part"  # Its path in a folder of parts, without an extension.
 
     @abstractmethod
-    def _read(self, columns: list[str] | None) -> Iterator[pa.RecordBatch]:
+    def _read(self, columns: list[str] | None, threads: int) -> Iterator[pa.RecordBatch]:
         """Yield stored columns, and `report` amounts that add up to `size`."""
 
-    def batches(self, columns: Sequence[str] | None = None) -> Generator[Batch, None, None]:
-        """Stream the named columns, or all of them, in bounded memory."""
+    def batches(
+        self, columns: Sequence[str] | None = None, threads: int = 1
+    ) -> Generator[Batch, None, None]:
+        """Stream the named columns, or all of them, in bounded memory.
+
+        With `threads` to spare, text is decompressed on one while it is parsed on this one.
+        """
         wanted = None if columns is None else list(dict.fromkeys(columns))
         stored = None if wanted is None else [name for name in wanted if name not in self.folders]
         start = self.start
-        for table in self._read(stored):
+        for table in self._read(stored, threads):
             for name, value in self.folders.items():
                 if wanted is None or name in wanted:
                     table = table.append_column(name, pa.repeat(value, len(table)))

@@ -46,7 +46,7 @@ class _Slice:
 class FramePart(Part):
     rows: Any = field(repr=False)  # A `_Slice`, or a slice of a polars frame.
 
-    def _read(self, columns: list[str] | None) -> Iterator[pa.RecordBatch]:
+    def _read(self, columns: list[str] | None, threads: int) -> Iterator[pa.RecordBatch]:
         if isinstance(self.rows, _Slice):
             table = self.rows.table if columns is None else self.rows.table.select(columns)
         else:  # Converting text costs more than the fit, so only what is asked for is converted.

@@ -17,7 +17,7 @@ from .listing import Listing
 from .rows import Annotate, RowWriter, extension_of, format_for, with_added
 from .source import Source
 from .storage import Location, PathLike, failing_as
-from .text_types import numeric_types
+from .text_types import NO_SURVEY, Survey
 
 
 def _is_folder(output: Location) -> bool:
@@ -43,6 +43,12 @@ def check_output(source: Source, output: PathLike, added: Mapping[str, pa.DataTy
     format_for(_extension(location), source.schema)
 
 
+def survey_for(source: Source, output: PathLike) -> Survey:
+    """What `write_output` must learn from all the rows. A caller's earlier pass can see to it."""
+    to_parquet = _extension(Location.of(output)) == ".parquet"
+    return Survey.of(source) if source.is_text and to_parquet else NO_SURVEY
+
+
 def check_side_output(path: PathLike, inputs: Sequence[PathLike], table: bool) -> None:
     """Raise now for all that would stop `write_table`, or else `atomic_output`."""
     location = Location.of(path)
@@ -61,6 +67,7 @@ def write_output(
     added: Mapping[str, pa.DataType],
     workers: Workers,
     identity: str,
+    survey: Survey | None = None,
 ) -> int:
     """Write every row and column with the added ones, whole or not at all; return the row count.
 
@@ -71,9 +78,9 @@ def write_output(
     check_output(source, output, added)
     location = Location.of(output)
     extension = _extension(location)
-    passed = source.schema
-    if source.is_text and extension == ".parquet":
-        passed = numeric_types(source, workers)
+    if survey is None and (survey := survey_for(source, output)).fits:
+        survey = survey.completed(source, workers)
+    passed = survey.schema(source) if survey.fits else source.schema
     if _is_folder(location):
         passed = pa.schema(
             [field for field in passed if field.name not in folder_columns(source)], passed.metadata

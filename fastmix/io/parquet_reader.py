@@ -30,7 +30,7 @@ class ParquetPart(Part):
     row_groups: range
     width: int
 
-    def _read(self, columns: list[str] | None) -> Iterator[pa.RecordBatch]:
+    def _read(self, columns: list[str] | None, threads: int) -> Iterator[pa.RecordBatch]:
         with self.file.open() as stream:
             width = self.width if columns is None else max(len(columns), 1)
             # Without these two settings, a whole row group is held at once.

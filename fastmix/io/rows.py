@@ -76,7 +76,7 @@ class RowWriter:
                     )
                 yield piece
 
-        batches = (batch for part in parts for batch in part.batches())
+        batches = (batch for part in parts for batch in part.batches(None, threads))
         with (
             failing_as("write", self.output),
             file.create() as stream,

@@ -1,6 +1,7 @@
 """Stream delimited text, with every column as strings."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +12,7 @@ from ..errors import InputError
 from ..workers import report
 from .batch import Part
 from .columns import from_numpy, text_offsets, text_scalar
+from .overlap import overlapped
 from .spelling import is_comment
 from .storage import InputFile
 from .text_blocks import ANY_BLANKS, Cells, read_blocks
@@ -32,19 +34,21 @@ class TextPart(Part):
     layout: Layout
     encoding: str
 
-    def _read(self, columns: list[str] | None) -> Iterator[pa.RecordBatch]:
+    def _read(self, columns: list[str] | None, threads: int) -> Iterator[pa.RecordBatch]:
         names = self.layout.names
         columns = list(names) if columns is None else columns or [names[0]]
         size = max(BLOCK_BYTES, BYTES_PER_COLUMN * len(names))
         skip, rest, rows, reported = self.layout.offset, b"", 0, 0
-        with self.file.open() as raw:
+        with self.file.open() as raw, ExitStack() as stack:
+            read = ((b, raw.tell()) for b in read_blocks(raw, self.path, self.encoding, size))
+            blocks = overlapped(lambda placed: placed, read, min(threads, 2))
             try:
-                for block in read_blocks(raw, self.path, self.encoding, size):
+                for block, position in stack.enter_context(closing(blocks)):
                     block, skip = rest + block[skip:], max(skip - len(block), 0)
                     table, rest = self._parse(block, columns, final=False)
                     rows += len(table)
-                    report(raw.tell() - reported)
-                    reported = raw.tell()
+                    report(position - reported)
+                    reported = position
                     yield table
                 if rest:
                     yield self._parse(rest, columns, final=True)[0]

@@ -1,12 +1,13 @@
 """Which columns of delimited text can be stored as numbers without losing anything.
 
-Parquet needs its types before the first row, and chromosome X may come in the last, so this
-takes a pass of its own, over the columns that still look numeric.
+Parquet needs its types before the first row, and chromosome X may come in the last, so all rows
+are surveyed first: along with a pass that the caller makes anyway, or else in one of its own.
 """
 
 from contextlib import closing
+from dataclasses import dataclass
 from enum import IntFlag, auto
-from functools import partial
+from functools import reduce
 
 import numpy as np
 import pyarrow as pa
@@ -31,35 +32,52 @@ class Fits(IntFlag):
 _ANYTHING = Fits.FLOAT | Fits.INTEGER | Fits.NOTHING
 
 
-def numeric_types(source: Source, workers: Workers) -> pa.Schema:
-    """The source's schema, with int64 or float64 for the columns that are wholly such numbers."""
-    names = [name for name in source.names if name not in source.parts[0].folders]
-    sizes = [part.size for part in source.parts]
-    fits = workers.reduce(partial(_scan, names), _merge, source.parts, "checking types", sizes)
-    return pa.schema(
-        (field.name, _narrowest(fits[field.name])) if field.name in fits else field
-        for field in source.schema
-    )
+@dataclass(frozen=True)
+class Survey:
+    """What each column could be stored as, given the rows seen so far."""
+
+    fits: dict[str, Fits]
+
+    @classmethod
+    def of(cls, source: Source) -> "Survey":
+        stored = (name for name in source.names if name not in source.parts[0].folders)
+        return cls(dict.fromkeys(stored, _ANYTHING))
+
+    def seeing(self, batch: Batch) -> "Survey":
+        return Survey(
+            {
+                name: fits and fits & _fits(batch, name, Fits.INTEGER in fits)
+                for name, fits in self.fits.items()
+            }
+        )
+
+    def __add__(self, other: "Survey") -> "Survey":
+        return Survey({name: fits & other.fits[name] for name, fits in self.fits.items()})
+
+    def schema(self, source: Source) -> pa.Schema:
+        """The source's, with int64 or float64 for the columns that are wholly such numbers."""
+        return pa.schema(
+            (field.name, _narrowest(self.fits[field.name])) if field.name in self.fits else field
+            for field in source.schema
+        )
+
+    def completed(self, source: Source, workers: Workers) -> "Survey":
+        """Read the whole source for this alone."""
+        sizes = [part.size for part in source.parts]
+        return workers.reduce(self._scan, Survey.__add__, source.parts, "checking types", sizes)
+
+    def _scan(self, part: Part) -> "Survey":
+        with closing(part.batches(list(self.fits))) as batches:
+            return reduce(Survey.seeing, batches, self)
+
+
+NO_SURVEY = Survey({})
 
 
 def _narrowest(fits: Fits) -> pa.DataType:
     if not fits or Fits.NOTHING in fits:
         return pa.string()
     return pa.int64() if Fits.INTEGER in fits else pa.float64()
-
-
-def _merge(one: dict[str, Fits], other: dict[str, Fits]) -> dict[str, Fits]:
-    return {name: one[name] & other[name] for name in one}
-
-
-def _scan(names: list[str], part: Part) -> dict[str, Fits]:
-    fits = dict.fromkeys(names, _ANYTHING)
-    with closing(part.batches(names)) as batches:
-        for batch in batches:
-            for name in names:
-                if fits[name]:
-                    fits[name] &= _fits(batch, name, Fits.INTEGER in fits[name])
-    return fits
 
 
 def _fits(batch: Batch, name: str, whole_so_far: bool) -> Fits:
