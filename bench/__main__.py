@@ -111,7 +111,7 @@ def draw_chart(tables):
 def main(arguments):
     with tempfile.TemporaryDirectory() as folder:
         results = Path(folder, "results.json")
-        paths = [] if any(a.startswith("bench/") for a in arguments) else ["bench"]
+        paths = [] if arguments and arguments[0].startswith("bench/") else ["bench"]
         options = ["-q", "--benchmark-quiet", f"--benchmark-json={results}", *paths, *arguments]
         status = subprocess.call([sys.executable, "-m", "pytest", *options], cwd=ROOT)
         report = json.loads(results.read_text())

@@ -25,10 +25,12 @@ def test_plot(benchmark, kind, n):
         fit.plot(Figure().subplots(), kind).figure.savefig(io.BytesIO(), format="png")
 
     benchmark.group = f"plot, {kind}"
+    benchmark.extra_info["label"] = f"{n:,} rows"
     benchmark.pedantic(draw, (fit_of(n),), rounds=5, warmup_rounds=1)
 
 
 @pytest.mark.parametrize("n", [10**3, 10**9])
 def test_report(benchmark, scratch, n):
     benchmark.group = "report"
+    benchmark.extra_info["label"] = f"{n:,} rows"
     benchmark.pedantic(write_report, (fit_of(n), scratch / "a.html"), rounds=3, warmup_rounds=1)
