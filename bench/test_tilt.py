@@ -35,7 +35,7 @@ TOOLS = {
     "fastmix mle": lambda x, y: fastmix.fit(y, control=x, alternative="greater", method="mle"),
     "fastmix mhde": lambda x, y: fastmix.fit(y, control=x, alternative="greater", method="mhde"),
     "scipy minimize, one start at the truth": lambda x, y: minimize(negative_likelihood, x, y),
-    "the same, with a gradient": lambda x, y: minimize(with_gradient, x, y, jac=True),
+    "scipy minimize, with a gradient": lambda x, y: minimize(with_gradient, x, y, jac=True),
 }
 
 
