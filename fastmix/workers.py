@@ -52,7 +52,9 @@ def progress_bar(label: str, total: float) -> Iterator[None]:
         from tqdm import tqdm
 
         layout = "{desc} {percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
-        bar = tqdm(desc=label, total=total, delay=1, leave=False, bar_format=layout)
+        columns, lines = os.get_terminal_size(2)  # 0 in some containers, which would hide the bar.
+        size: dict[str, Any] = {"ncols": (columns or 80) - 1, "nrows": lines or 24}
+        bar = tqdm(desc=label, total=total, delay=1, leave=False, bar_format=layout, **size)
     outer = getattr(_task, "progress", None)
     _task.progress = _Progress(bar)
     try:

@@ -1,3 +1,6 @@
+import os
+import subprocess
+import sys
 import threading
 from concurrent.futures import CancelledError
 
@@ -30,3 +33,17 @@ def test_a_failure_stops_the_tasks_that_are_running():
     with pytest.raises(ZeroDivisionError):
         list(Workers(2).map(task, ["fails", "runs on"]))
     assert stopped.is_set()
+
+
+@pytest.mark.skipif(not hasattr(os, "openpty"), reason="needs a pseudo-terminal")
+def test_long_work_shows_a_bar_on_a_terminal():
+    code = (
+        "import time; from fastmix.workers import Workers, report;"
+        "list(Workers().map(lambda _: (time.sleep(0.6), report(1)), [0, 1], 'waiting', [1, 1]))"
+    )
+    screen, terminal = os.openpty()
+    subprocess.run([sys.executable, "-c", code], stderr=terminal, check=True)
+    os.write(terminal, b"end")
+    assert b"waiting 100%" in os.read(screen, 4096)
+    os.close(screen)
+    os.close(terminal)
