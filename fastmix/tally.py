@@ -73,12 +73,9 @@ class Tally:
         """
         whole = self.high.searchsorted(edges, "right")
         at_most = np.empty(len(edges) + 2)
-        is_one_each = self.n == len(self.counts)
-        at_most[0], at_most[1:-1], at_most[-1] = (
-            0,
-            whole if is_one_each else self.below[whole],
-            self.n,
-        )
+        at_most[0], at_most[-1] = 0, self.n
+        # Without ties a bin's index is its rank, and thousands of groups need not keep `below`.
+        at_most[1:-1] = whole if self.n == len(self.counts) else self.below[whole]
         if not self.exact:
             cut = np.flatnonzero(self.low.searchsorted(edges) > whole)
             low, high = self.low[whole[cut]], self.high[whole[cut]]
@@ -195,9 +192,8 @@ class _Table:
         self._binning = start.binning
         self._shifts = np.maximum(start.shifts, ahead.shifts)
         self._missing = start.missing
-        self._bits = bits = (
-            4 * max(len(start.low), self._binning.capacity, BLOCK) - 1
-        ).bit_length()
+        least_slots = 4 * max(len(start.low), self._binning.capacity, BLOCK)
+        self._bits = bits = (least_slots - 1).bit_length()
         self._slots = aligned_empty(4 << bits, np.int64)
         self._slots.view(np.float64).reshape(-1, len(EMPTY_SLOTS))[:] = EMPTY_SLOTS
         self._room = 1 << (bits - 1)
