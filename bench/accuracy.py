@@ -43,7 +43,7 @@ def our_errors(panel: str, cell: Cell) -> tuple[float, float]:
     errors = []
     for values, lfdr in samples(panel, cell):
         null = "normal" if panel == "centred" else "pvalue"
-        fit = fastmix.fit(values, null=null, n_tests=cell.n, threads=1)
+        fit = fastmix.fit(values, null=null, threads=1)
         errors.append([fit.pi1 - cell.pi1, np.abs(fit.score(values, threads=1).lfdr - lfdr).mean()])
     return summarise(np.array(errors))
 

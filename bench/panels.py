@@ -144,6 +144,7 @@ PANELS = {
     ],
     "shapes": grid(SHAPES, [0.03, 0.15, 0.5], {1_000: 60, 30_000: 30}),
     "further": grid(FURTHER, [0.01, 0.07, 0.3], {300: 60, 10_000: 30, 100_000: 12}),
-    "unseen": drawn(seed=2027, rounds=10),  # Never used to choose the estimator's constants.
+    "random": drawn(seed=2027, rounds=10),
+    "unseen": drawn(seed=2028, rounds=10),  # Never used to choose the estimator's constants.
     "centred": grid(CENTRED, [0.1, 0.4], {5_000: 15}),
 }

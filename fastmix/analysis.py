@@ -7,6 +7,7 @@ from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import special
 
 from .arrays import MAX_TOTAL
 from .binning import FINE_BINNING, Binning
@@ -19,6 +20,7 @@ from .nulls import Alternative, Control, Null, choose_alternative, parse_null
 from .nulls.empirical import Empirical
 from .nulls.known import Folded, Frozen, Normal, PValue, StudentT
 from .result import Fit
+from .screening import Screening, screen
 from .tally import Tally
 
 FEWEST_TO_FOLD = 15  # So many signed statistics share a sign once in 30,000 samples.
@@ -28,8 +30,7 @@ class Posed(NamedTuple):
     """A sample that is ready to be estimated: the last fields of a `Fit`."""
 
     problem: Problem
-    tally: Tally
-    n_tests: int | None
+    screening: Screening
     n_excluded: int
     blocks: tuple[Block, ...]
 
@@ -45,12 +46,14 @@ class Analysis:
     estimate: "partial[Estimate]"
     pi0: float | None
     n_tests: int | Mapping[Hashable, int] | None
+    has_se: bool = False
 
     @classmethod
     def of(
         cls,
         *,
         has_control: bool,
+        has_se: bool = False,
         null: Any = None,
         alternative: str | None = None,
         method: str = "cdf",
@@ -71,9 +74,8 @@ class Analysis:
         empirical = isinstance(null, str) and null.strip().lower() == "empirical"
         known = None if has_control else Normal() if empirical else parse_null(null)
         side = choose_alternative(alternative, known.default_alternative if known else None)
-        return cls(
-            known, empirical, side, method, estimator(method, **method_options), pi0, n_tests
-        )
+        estimate = estimator(method, **method_options)
+        return cls(known, empirical, side, method, estimate, pi0, n_tests, has_se)
 
     @property
     def binning(self) -> Binning:
@@ -85,8 +87,12 @@ class Analysis:
     def valid_range(self) -> tuple[float, float]:
         return self.null.valid_range if self.null else Null.valid_range
 
+    def to_estimate(self, posed: Posed) -> Problem:
+        return posed.problem if self.estimate.keywords.get("literal") else posed.screening.problem
+
     def fit(self, posed: Posed, estimate: Estimate | None = None) -> Fit:
-        return Fit(estimate or self.estimate(posed.problem), self.method, self.pi0, *posed)
+        estimate = estimate or self.estimate(self.to_estimate(posed))
+        return Fit(estimate, self.method, self.pi0, self.has_se, *posed)
 
     def pose(
         self,
@@ -105,11 +111,12 @@ class Analysis:
             needs = "an empirical null" if self.empirical else "a block bootstrap"
             raise InputError(f"{needs} needs all the tests, but n_tests says that some are missing")
         null, alternative = self._null_of(tally, control)
-        test = tally
-        if n_tests is not None:
-            test = complete(tally, null, alternative, n_tests)
-        problem = Problem(test, null, alternative)
-        return Posed(problem, tally, n_tests, n_excluded, tuple(blocks))
+        if self.has_se:
+            _refuse_ratios(tally, self.null)
+        test = tally if n_tests is None else complete(tally, null, alternative, n_tests)
+        problem = Problem(test, null, alternative, None if test is tally else tally)
+        screening = screen(problem, is_complete=n_tests is not None, needs_pi0=self.pi0 is None)
+        return Posed(problem, screening, n_excluded, tuple(blocks))
 
     def _null_of(self, tally: Tally, control: Tally | None) -> tuple[Null, Alternative]:
         if self.null is None:
@@ -148,4 +155,15 @@ def _refuse_pvalues(tally: Tally, null: Null) -> None:
         raise InputError(
             f"all {tally.n:,} statistics lie in [0, 1], so they are probably p-values: "
             "use the null 'pvalue'"
+        )
+
+
+def _refuse_ratios(tally: Tally, null: Null | None) -> None:
+    """Odds ratios over their standard errors are all positive and, unlike |z|, seldom near 0."""
+    if not isinstance(null, Normal | StudentT) or tally.low[0] < 0 or tally.n < FEWEST_TO_FOLD:
+        return
+    if tally.count_cells(null.from_z(special.ndtri([0.75])))[0] < tally.n / 4:
+        raise InputError(
+            f"all {tally.n:,} effects are positive and few are near 0, so they look like odds or "
+            "hazard ratios; divide their logarithms by se instead"
         )

@@ -98,6 +98,7 @@ def fit(
     """
     analysis = Analysis.of(
         has_control=_has_control(control, control_where, control_column, control_counts),
+        has_se=se is not None,
         null=null,
         alternative=alternative,
         method=method,
@@ -177,7 +178,7 @@ def score(
     1000
     """
     has_control = _has_control(control, control_where, control_column, control_counts)
-    analysis = Analysis.of(has_control=has_control, **options)
+    analysis = Analysis.of(has_control=has_control, has_se=se is not None, **options)
     workers = Workers.of(threads, client)
     if not is_table(data):
         raise InputError("score reads files or a data frame; for an array, use fit(...).score(...)")

@@ -1,12 +1,9 @@
 """Inputs from which the less significant tests were left out."""
 
-from functools import lru_cache
-
 import numpy as np
 from scipy import special
 
 from .errors import InputError
-from .kernels.jit import Floats
 from .nulls import Alternative, Null
 from .tally import Tally
 
@@ -20,30 +17,6 @@ def largest_pvalue(tally: Tally, null: Null, alternative: Alternative) -> float:
     near = slice(max(middle - 1, 0), middle + 2)
     candidates = np.concatenate([tally.low[:1], tally.low[near], tally.high[near], tally.high[-1:]])
     return float(null.pvalue(candidates, alternative).max())
-
-
-def why_filtered(tally: Tally, null: Null, alternative: Alternative) -> str | None:
-    """Say so if the input looks filtered; its scores would call nearly every row, true or not."""
-    if not null.discrete and _holds_any(tally, *_upper_half(null, alternative)):
-        return None  # As nearly always; this much is cheap enough for thousands of groups.
-    largest, n = largest_pvalue(tally, null, alternative), tally.n
-    if largest >= 0.5 or largest**n >= 1e-12:
-        return None
-    return (
-        f"the input looks filtered, as none of its {n:,} p-values is above {largest:.3g}; "
-        f"give the number of tests that were run as n_tests (--n-tests), or {n} if it is complete"
-    )
-
-
-@lru_cache(maxsize=16)
-def _upper_half(null: Null, alternative: Alternative) -> Floats:
-    """A range of statistics whose p-values are above 0.5."""
-    z = {"greater": (-FAR, -0.01), "less": (0.01, FAR), "two-sided": (-0.67, 0.67)}[alternative]
-    return null.from_z(np.array(z))
-
-
-def _holds_any(tally: Tally, low: float, high: float) -> bool:
-    return bool(tally.low.searchsorted(low) < tally.low.searchsorted(high))
 
 
 def complete(seen: Tally, null: Null, alternative: Alternative, n_tests: int) -> Tally:

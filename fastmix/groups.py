@@ -14,7 +14,7 @@ from .io import natural_key
 from .piles import Label, Pile, Piles
 from .reading import Reading
 from .result import Fit
-from .summary import wrap_note
+from .summary import merge_alike, wrap_note
 from .tally import DEFAULT_BINNING, Tally, merge
 from .workers import progress_bar, report
 
@@ -67,11 +67,10 @@ class GroupFits(Mapping[Hashable, Fit]):
             lines.append(f"{name:<{width}} {fit.n:>13,} {fit.pi1:>7.4f} {found:>11}")
         if len(self) > len(shown):
             lines.append(f"... and {len(self) - len(shown):,} more groups (--json lists all)")
-        lines += [wrap_note(f"{name}: {note}") for name, fit in shown.items() for note in fit.notes]
-        for group, reason in islice(self.failures.items(), GROUPS_SHOWN):
-            lines.append(f"Not fitted: {group_name(group)}: {reason}")
-        if len(self.failures) > GROUPS_SHOWN:
-            lines.append(f"... and {len(self.failures) - GROUPS_SHOWN:,} more not fitted")
+        notes = ((name, note) for name, fit in shown.items() for note in fit.notes)
+        failures = ((group_name(group), why) for group, why in self.failures.items())
+        lines += map(wrap_note, merge_alike(notes))
+        lines += [f"Not fitted: {kind}" for kind in merge_alike(failures)[:GROUPS_SHOWN]]
         return "\n".join(lines)
 
 
@@ -108,7 +107,7 @@ def fit_reading(
             except InputError as error:
                 failures[group_of(label)] = str(error)
             else:
-                yield one.problem
+                yield analysis.to_estimate(one)
             report(1)
 
     with progress_bar("fitting", len(tests)):

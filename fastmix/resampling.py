@@ -192,6 +192,7 @@ class Bootstrap:
     n_failed: int
     posterior_band: Band | None = None
     notes: tuple[str, ...] = ()
+    target: str | None = None  # What the first interval is for, if that needs saying.
 
     def __getitem__(self, name: str) -> Spread:
         return self.parameters[name]
@@ -229,6 +230,7 @@ class Bootstrap:
             "confidence_level": self.confidence_level,
             "confidence_interval": list(self.confidence_interval),
             "standard_error": self.standard_error,
+            "target": self.target,
             "parameters": {
                 name: {
                     "estimate": spread.estimate,
@@ -249,4 +251,6 @@ class Bootstrap:
                 f"  {name:<11} {spread.estimate:.4g}, {100 * self.confidence_level:g}% interval "
                 f"{low:.4g} to {high:.4g}, standard error {spread.standard_error:.3g}"
             )
+        if self.target:
+            lines.append(f"  {'':<11} The interval is for {self.target}.")
         return "\n".join([*lines, *(f"  Note: {note}" for note in self.notes)])

@@ -8,24 +8,26 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import diagnostics
-from .arrays import as_numbers, check_range
-from .censoring import why_filtered
+from .arrays import as_numbers, check_range, standardise
 from .dominance import intervals
 from .dominance.bound import lower_bound
 from .dominance.problem import Estimate, Problem
 from .errors import InputError
 from .kernels.jit import Floats
 from .lookup import NO_GROUPS, ScoreTable
+from .notes import notes
 from .nulls.empirical import Empirical
 from .resampling import Bootstrap, Interval, Seed, check_level
-from .rounding import rounded_zero
 from .scoring import Scorer, Scores
+from .screening import Screening
 from .summary import describe_fit
 from .tally import Tally
 from .workers import Workers
 
 if TYPE_CHECKING:
     from .dominance.tilt import TiltEstimate
+
+NEGLIGIBLE = 1e-12  # A share that is only rounding error.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -42,19 +44,26 @@ class Fit:
     estimate: Estimate
     method: str
     fixed_pi0: float | None
+    has_se: bool
     problem: Problem
-    tally: Tally  # The rows that were seen; `problem.test` also stands in for unseen tests.
-    n_tests: int | None
+    screening: Screening
     n_excluded: int
     blocks: tuple[intervals.Block, ...]
 
     @property
     def pi1(self) -> float:
-        return float(self.estimate.pi1 if self.fixed_pi0 is None else 1 - self.fixed_pi0)
+        if self.fixed_pi0 is not None:
+            return float(1 - self.fixed_pi0)
+        return float(self.estimate.pi1) if self.estimate.pi1 > NEGLIGIBLE else 0.0
 
     @property
     def pi0(self) -> float:
         return 1 - self.pi1 if self.fixed_pi0 is None else float(self.fixed_pi0)
+
+    @property
+    def tally(self) -> Tally:
+        """The rows that were seen; `problem.test` also stands in for unseen tests."""
+        return self.problem.rows
 
     @property
     def n(self) -> int:
@@ -78,7 +87,12 @@ class Fit:
         """
         if self.blocks or isinstance(self.problem.null, Empirical):
             return None
-        return lower_bound(self.problem)
+        problem = self.screening.problem
+        is_rough = self.scorer.is_coarse and not problem.null.discrete
+        bound = lower_bound(
+            problem, is_exact=problem.pooled == self.screening.top == 1 and not is_rough
+        )
+        return bound if self.fixed_pi0 else min(bound, self.pi1)
 
     @cached_property
     def inflation(self) -> float | None:
@@ -87,22 +101,16 @@ class Fit:
 
     @cached_property
     def notes(self) -> tuple[str, ...]:
-        refusal = () if self.refusal is None else (f"Rows cannot be scored: {self.refusal}.",)
-        return (*refusal, *self.estimate.notes, *diagnostics.notes(self.scorer, self.inflation))
+        return (*notes(self.scorer), *self.estimate.notes)
 
-    @cached_property
+    @property
     def refusal(self) -> str | None:
         """Why the rows cannot be scored, if they cannot."""
-        if self.n_tests is None:
-            return why_filtered(self.tally, self.problem.null, self.problem.alternative)
-        return None
+        return self.screening.refusal
 
     @cached_property
     def scorer(self) -> Scorer:
-        cautious_pi0 = self.fixed_pi0 or self.estimate.cautious_pi0
-        # A fixed pi0 asks for the q-values of other tools, which take a rounded 0 as exact.
-        floor = 0.0 if self.fixed_pi0 else rounded_zero(self.tally, self.problem.null)
-        return Scorer(self.problem, self.estimate, self.tally, self.pi0, cautious_pi0, floor)
+        return Scorer(self.problem, self.estimate, self.screening, self.fixed_pi0)
 
     @cached_property
     def _table(self) -> ScoreTable:
@@ -114,8 +122,10 @@ class Fit:
             raise InputError(self.refusal)
         return self
 
-    def score(self, statistics: Any, *, threads: int | None = None) -> Scores:
+    def score(self, statistics: Any, *, se: Any = None, threads: int | None = None) -> Scores:
         """Give each statistic its p-value, q-value, local FDR and posterior.
+
+        A fit that was made with `se` needs it here too.
 
         Examples
         --------
@@ -124,16 +134,43 @@ class Fit:
         >>> fit.score([0.0, 8.0, float("nan")]).posterior.round()
         array([ 0.,  1., nan])
         """
-        values = as_numbers(statistics)
+        values = self._statistics(statistics, se)
         flat = values.reshape(-1)
         check_range(flat, self.problem.null.valid_range, lambda i: f"the value at index {i:,}")
         scores = self._table.score(flat, NO_GROUPS, Workers.of(threads))
         return Scores(*(column.reshape(values.shape) for column in vars(scores).values()))
 
-    def classify(self, statistics: Any, threshold: float = 0.5) -> NDArray[np.bool_]:
+    def _statistics(self, data: Any, se: Any) -> NDArray[Any]:
+        """The values on the scale that was fitted."""
+        if len(getattr(data, "columns", ())) > 1:
+            raise InputError(
+                "score takes the column of statistics, not a whole table; "
+                "for a matrix of statistics, give a NumPy array"
+            )
+        values = as_numbers(data)
+        if se is None and self.has_se:
+            raise InputError(
+                "this fit is of effects divided by their standard errors, so give se too; "
+                "se=1 if they are already divided"
+            )
+        if se is None:
+            return values
+        errors = as_numbers(se, "se").astype(np.float64)
+        if errors.ndim and errors.shape != values.shape:
+            raise InputError(
+                f"there are {values.size:,} statistics, but se has {errors.size:,} values"
+            )
+        errors = np.broadcast_to(errors, values.shape).ravel()
+        return standardise(values.ravel(), errors, lambda i: f"se at index {i:,}").reshape(
+            values.shape
+        )
+
+    def classify(
+        self, statistics: Any, threshold: float = 0.5, *, se: Any = None
+    ) -> NDArray[np.bool_]:
         """Whether each posterior exceeds the threshold; False for a missing statistic."""
         check_threshold(threshold)
-        return self.score(statistics).posterior > threshold
+        return self.score(statistics, se=se).posterior > threshold
 
     @cached_property
     def misclassification_rate(self) -> float:
@@ -170,7 +207,7 @@ class Fit:
             raise InputError("pi0 is fixed, so there is no estimate to bootstrap")
         workers = Workers.of(threads, client)
         points = intervals.band_points(self.tally, self.problem.null)
-        fitted = self.problem, self.estimate, self.blocks
+        fitted = self.screening.problem, self.estimate, self.blocks
         return intervals.bootstrap(*fitted, n_resamples, confidence_level, rng, workers, points)
 
     @property
@@ -260,6 +297,7 @@ class Fit:
             "inflation": self.inflation,
             "misclassification_rate": self.misclassification_rate,
             "smallest_qvalue": float(self.scorer.ranked_qvalues[0]) if scorable else None,
+            "qvalue_pi0": self.scorer.qvalue_pi0 if scorable else None,
             "discoveries": [dict(vars(self.discoveries(level))) for level in levels],
             "notes": list(self.notes),
         }

@@ -8,7 +8,10 @@ import numpy as np
 
 from .dominance.problem import Estimate, Problem
 from .kernels.jit import Floats
+from .nulls.known import PValue
 from .qvalues import Ranking
+from .rounding import is_coarse, rounding_shift, towards_null
+from .screening import Screening
 from .tally import Tally
 
 SMOOTH_RATIO = 1.02  # While p changes by no more than this, a parabola follows it to 1e-7.
@@ -49,18 +52,82 @@ class Scorer:
 
     problem: Problem
     estimate: Estimate
-    tally: Tally  # The rows that were seen; `problem.test` also stands in for unseen tests.
-    pi0: float
-    cautious_pi0: float
-    floor: float  # No p-value counts as less.
+    screening: Screening
+    fixed_pi0: float | None  # Asks for the q-values of other tools, with none of our safeguards.
+
+    @property
+    def tally(self) -> Tally:
+        return self.problem.rows
+
+    @property
+    def pi0(self) -> float:
+        return self.fixed_pi0 or 1 - self.estimate.pi1
 
     @cached_property
     def ranking(self) -> Ranking:
-        return Ranking.of(self.tally, self.problem.null, self.problem.alternative, self.floor)
+        return Ranking.of(self.tally, self.problem.null, self.problem.alternative)
+
+    @cached_property
+    def rounding(self) -> float:
+        """How much less extreme than it reads a statistic may be."""
+        return rounding_shift(self.tally, self.problem.null)
+
+    @cached_property
+    def is_coarse(self) -> bool:
+        return is_coarse(self.tally)
+
+    @property
+    def _shift(self) -> float:
+        return 0.0 if self.fixed_pi0 else self.rounding
+
+    def _unrounded(self, x: Floats) -> Floats:
+        return towards_null(x, self._shift, self.problem.null, self.problem.alternative)
+
+    @cached_property
+    def _cautious(self) -> Ranking:
+        """The ranking that q-values rest on."""
+        if not self._shift:
+            return self.ranking
+        low, high = (self._unrounded(x) for x in (self.tally.low, self.tally.high))
+        return Ranking.of(
+            Tally(low, high, self.tally.counts), self.problem.null, self.problem.alternative
+        )
+
+    @cached_property
+    def qvalue_pi0(self) -> float:
+        """The factor on Benjamini and Hochberg's values. It rests on the null, not on the fit."""
+        problem, screening = self.problem, self.screening
+        if self.fixed_pi0:
+            return self.fixed_pi0
+        if not screening.adaptive and screening.top == 1:
+            return 1.0
+        n, top = problem.test.n, screening.top
+        cut = top * min(screening.problem.pooled, 0.5)
+        is_exact = problem.null.discrete or (self._shift > 0 and not self.is_coarse)
+        storey = self._cautious.storey(cut, top, n, problem.noise, is_exact)
+        return storey if screening.adaptive else max(storey, 1.0)
+
+    @cached_property
+    def _adjusted(self) -> Floats:
+        return self._cautious.adjusted(self.problem.test.n)
+
+    @cached_property
+    def _simes(self) -> float:
+        """The least of Benjamini and Hochberg's values, on the statistics as they read."""
+        adjusted = self.ranking.adjusted(self.problem.test.n) if self._shift else self._adjusted
+        return float(adjusted[0])
+
+    def _qvalues(self, adjusted: Floats, pvalues: Floats) -> Floats:
+        """No row is called whose own p-value is above the level, and none if BH would call none."""
+        qvalues = self.qvalue_pi0 * adjusted
+        if self.fixed_pi0:
+            return qvalues
+        least = np.maximum(pvalues, np.minimum(adjusted, self._simes))
+        return np.minimum(np.maximum(qvalues, least, out=qvalues), 1, out=qvalues)
 
     @cached_property
     def ranked_qvalues(self) -> Floats:
-        return self.cautious_pi0 * self.ranking.adjusted(self.problem.test.n)
+        return self._qvalues(self._adjusted, self._cautious.pvalues)
 
     @cached_property
     def bin_lfdr(self) -> Floats:
@@ -72,15 +139,20 @@ class Scorer:
     def lfdr(self, x: Floats) -> Floats:
         if self.pi0 == 0:
             return np.zeros_like(x)
+        if self.rounding and isinstance(self.problem.null, PValue):
+            x = np.maximum(x, self.rounding / 2)  # The middle of what a 0 stands for.
         return np.minimum(self.pi0 * self.estimate.null_ratio(x), 1)
 
-    def qvalue(self, pvalue: Floats) -> Floats:
-        return self.cautious_pi0 * self.ranking.adjusted_at(pvalue, self.problem.test.n)
+    def qvalue(self, x: Floats, pvalue: Floats) -> Floats:
+        if self._shift:
+            pvalue = self.pvalue(self._unrounded(x))
+        adjusted = self._cautious.adjusted_at(pvalue, self.problem.test.n, self._adjusted)
+        return self._qvalues(adjusted, pvalue)
 
     def evaluate(self, x: Floats) -> Scores:
         """Score values that no row of the table holds."""
         pvalue, lfdr = self.pvalue(x), self.lfdr(x)
-        return Scores(pvalue, self.qvalue(pvalue), lfdr, 1 - lfdr)
+        return Scores(pvalue, self.qvalue(x, pvalue), lfdr, 1 - lfdr)
 
     @property
     def most_stretches(self) -> int:
@@ -97,7 +169,7 @@ class Scorer:
             high[:-1] = np.minimum(high[:-1], np.nextafter(low[1:], -np.inf))
             low, high = low[low <= high], high[low <= high]
             pvalue = self.pvalue(low)
-            return Stretches(low, high, self.qvalue(pvalue), self.lfdr(low), pvalue, pvalue)
+            return Stretches(low, high, self.qvalue(low, pvalue), self.lfdr(low), pvalue, pvalue)
 
         qvalue = np.empty(len(tally.low))
         qvalue[ranking.order] = self.ranked_qvalues

@@ -1,8 +1,11 @@
 """Summaries in words, for readers who are not statisticians."""
 
+import re
 import textwrap
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
+
+FIGURE = re.compile(r"-?\d[\d.,]*(e[+-]?\d+)?")
 
 
 def describe_fit(summary: Mapping[str, Any], fixed: bool, parameters: Mapping[str, float]) -> str:
@@ -18,14 +21,31 @@ def describe_fit(summary: Mapping[str, Any], fixed: bool, parameters: Mapping[st
         lines.append(
             ("" if index else "Discoveries", _describe_discoveries(found, summary["null"]))
         )
+    if summary["qvalue_pi0"] is not None:
+        text = f"{summary['qvalue_pi0']:.3f} times Benjamini-Hochberg's"
+        if not fixed and summary["qvalue_pi0"] < 1:
+            text += "; none below its own p-value, or the least BH value"
+        lines.append(("q-values", text))
     if summary["n_controls"] and summary["smallest_qvalue"] is not None:
         lines.append(("Smallest q", f"{summary['smallest_qvalue']:.3g}"))
     if summary["inflation"] is not None:
         lines.append(("Inflation factor", f"{summary['inflation']:.3f}"))
     rate = summary["misclassification_rate"]
     lines.append(("Misclassified", f"about {rate:.1%} of rows, if called at a posterior above 0.5"))
-    text = [f"{label:<17} {value}" for label, value in lines]
-    return "\n".join([*text, *map(wrap_note, summary["notes"])])
+    rows = [f"{label:<17} {value}" for label, value in lines]
+    return "\n".join([*rows, *map(wrap_note, summary["notes"])])
+
+
+def merge_alike(messages: Iterable[tuple[str, str]]) -> list[str]:
+    """One example of each kind of (group, message): those that differ only in their figures."""
+    kinds: dict[str, list[tuple[str, str]]] = {}
+    for name, message in messages:
+        kinds.setdefault(FIGURE.sub("", message), []).append((name, message))
+    merged = []
+    for (name, message), *others in sorted(kinds.values(), key=len, reverse=True):
+        likewise = f" (and likewise {len(others):,} more)" if others else ""
+        merged.append(f"{name}{likewise}: {message}")
+    return merged
 
 
 def wrap_note(note: str) -> str:

@@ -4,7 +4,6 @@ import math
 
 from .jit import Floats, Ints, summing_kernel
 
-ENTRY = 0.02  # A shape joins the fit if its score is this many standard errors.
 MOST_STEPS = 200
 
 
@@ -16,6 +15,7 @@ def least_squares(
     target: Floats,
     precision: Floats,
     price: Floats,
+    tolerance: float,
     alike: bool,
     active: Ints,
     work: Floats,
@@ -28,8 +28,8 @@ def least_squares(
     This is done for each row of `target`, and each family `shapes[starts[i]:starts[i + 1]]`. At
     [row, i], the fit is added to `curves`, the first shape's weight to `floors`, and the number
     of other shapes in use to `parameters`. For up to k shapes on j cells, `work` has 2 k + 5 rows
-    of max(k, j). If the rows are `alike`, each starts from the solution before it, which is
-    quicker but moves the result slightly.
+    of max(k, j). A shape joins if its score is `tolerance` standard errors. If the rows are
+    `alike`, each starts from the solution before it, which is quicker but moves the result a bit.
     """
     cells, families, most = shapes.shape[1], len(starts) - 1, len(active)
     # Few shapes are ever active, so only their rows of the Gram matrix are formed.
@@ -102,7 +102,7 @@ def least_squares(
                 for k in range(count):
                     work[weighted, k] -= work[gram + active[i], k] * work[weight, i]
                 work[weighted, active[i]] = 0.0
-            best, entering = ENTRY, -1
+            best, entering = tolerance, -1
             for k in range(count):
                 if work[weighted, k] * work[scale, k] > best:
                     best, entering = work[weighted, k] * work[scale, k], k

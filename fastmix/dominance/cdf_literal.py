@@ -5,7 +5,7 @@ F and H are Gaussian kernel estimates with Silverman's bandwidths; a known F is 
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import partial
 from numbers import Real
 from typing import Any, Protocol
 
@@ -105,13 +105,7 @@ class LiteralEstimate(Estimate):
     null: _Smooth = field(repr=False)
     test: Density = field(repr=False)
     search: _Search = field(repr=False)
-    default: Callable[[], Estimate] = field(repr=False)
     notes: tuple[str, ...] = ()
-
-    @cached_property
-    def cautious_pi0(self) -> float:  # type: ignore[override]
-        """The default estimator's: the least of noisy ratios is too low for q-values."""
-        return self.default().cautious_pi0
 
     def null_ratio(self, x: Floats) -> Floats:
         return _null_ratio(self.null, self.test, x, self._is_extreme(x))
@@ -159,8 +153,8 @@ def _refit(
     return out
 
 
-def fit_literal(problem: Problem, alpha_min: float, default: Callable[[], Estimate]) -> Estimate:
-    """Take the infimum over alpha >= `alpha_min`; `default` gives the pi0 of q-values."""
+def fit_literal(problem: Problem, alpha_min: float) -> Estimate:
+    """Take the infimum over alpha >= `alpha_min`."""
     if not isinstance(alpha_min, Real) or not LEAST_ALPHA <= alpha_min < 1:
         raise InputError(f"alpha_min must be from {LEAST_ALPHA} to below 1, not {alpha_min!r}")
     test = Density.of(problem.test)
@@ -173,4 +167,4 @@ def fit_literal(problem: Problem, alpha_min: float, default: Callable[[], Estima
         null = Density.of(problem.control)
         x = problem.null.from_z(z) + null.bandwidth * z
     search = _Search(x, problem.alternative, float(alpha_min))
-    return LiteralEstimate(*search.infimum(null, test), problem, null, test, search, default)
+    return LiteralEstimate(*search.infimum(null, test), problem, null, test, search)

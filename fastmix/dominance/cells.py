@@ -1,7 +1,7 @@
 """Cells of the statistic's axis, ranked by their p-value: one scale for every null."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 import numpy as np
@@ -9,12 +9,12 @@ from scipy import special
 
 from ..kernels.jit import Floats, Ints
 from ..nulls import Alternative, Control, Null
-from ..rounding import rounded_zero
+from ..rounding import is_lattice
 from .problem import Problem
-from .shapes import Shapes, shapes
+from .shapes import FARTHEST, Shapes, shapes
 
 # Levels end at these normal scores of 1 - p: finest where the local FDR usually falls.
-SCORES = np.concatenate([np.arange(-3, 0, 0.25), np.arange(0, 4, 0.125), np.arange(4, 8.1, 0.25)])
+SCORES = np.union1d(np.arange(-2, FARTHEST + 0.1, 0.25), np.arange(0, 4, 0.125))
 PVALUES = special.ndtr(-SCORES)
 FAR_SCORES = np.arange(8.5, 37.6, 0.125)  # Up to where p underflows.
 LEAST_MASS = 1e-17  # Of a cell that the null cannot reach.
@@ -32,17 +32,21 @@ class Cells:
     edges: Floats
     mass: Floats
     centre: int
-    pseudo_counts: Floats  # A control at each tested end, as in their p-values.
-    zero: float = 0.0  # What a p-value stands for that was rounded to 0.
+    pseudo_counts: Floats  # A control is added at each tested end.
 
     @classmethod
     def of(cls, problem: Problem) -> "Cells":
         cells = _standard_cells(problem.null, problem.alternative)
-        edges = between_ties(problem, cells.edges)
+        edges = usable_edges(problem, cells.edges)
         if edges is not cells.edges:
             cells = _cells(problem.null, problem.alternative, np.unique(edges))
-        zero = rounded_zero(problem.test, problem.null) / 2
-        return replace(cells, zero=zero) if zero else cells
+        return cells
+
+    @property
+    def alternative(self) -> Alternative:
+        if self.centre == 0:
+            return "greater"
+        return "less" if self.centre == len(self.mass) else "two-sided"
 
     @cached_property
     def _tails(self) -> Floats:
@@ -76,7 +80,7 @@ class Cells:
         if not 0 < self.centre < len(self.mass):
             return []
         upwards = np.arange(len(self.mass)) >= self.centre
-        imbalance = self.fold(np.where(upwards, self.mass, -self.mass)) / self.fold(self.mass)
+        imbalance = self.fold(np.where(upwards, self.mass, -self.mass)) / self.level_mass
         if np.abs(imbalance[1:]).max(initial=0) < 0.5:
             return []
         lower, upper = slice(self.centre), slice(self.centre, None)
@@ -90,11 +94,20 @@ class Cells:
     @property
     def shapes(self) -> Shapes:
         """Looked up each time: too large to keep with the fit of each of many groups."""
-        return shapes(self._level_mass)
+        return shapes(self.level_mass.astype(np.float32).tobytes())  # Alike for continuous nulls.
 
     @cached_property
-    def _level_mass(self) -> bytes:
-        return self.fold(self.mass).astype(np.float32).tobytes()  # Alike for continuous nulls.
+    def level_mass(self) -> Floats:
+        return self.fold(self.mass)
+
+    @cached_property
+    def alpha(self) -> Floats:
+        """The null's mass up to the end of each level."""
+        return self.level_mass.cumsum()
+
+    def levels_above(self, pvalue: float) -> int:
+        """How many levels it takes to hold all the p-values above this one."""
+        return min(int(self.alpha.searchsorted(1 - pvalue - 1e-6)) + 1, len(self.alpha))
 
     @cached_property
     def knots(self) -> tuple[Floats, Ints, Floats]:
@@ -105,7 +118,10 @@ class Cells:
         a discrete null are normal scores.
         """
         cell = np.arange(len(self.mass))
-        z = special.ndtri(self._tails.clip(max=1 - 1e-16)) * np.where(cell < self.centre, 1, -1)
+        tails = self._tails
+        if isinstance(self.null, Control):  # A row's p-value counts the row itself as well.
+            tails = tails + np.minimum(self.mass / 2, 1 / (self.null.tally.n + 1))
+        z = special.ndtri(tails.clip(max=1 - 1e-16)) * np.where(cell < self.centre, 1, -1)
         lower, upper = (self._far(end) for end in (0, -1))
         z = np.concatenate([-lower[::-1], z, upper])
         cell = np.concatenate([np.full(len(lower), 0), cell, np.full(len(upper), cell[-1])])
@@ -135,7 +151,6 @@ class Cells:
         values = null_ratio[cell] * factor
         if self.null.discrete:
             return np.interp(self.null.z(x), knots, values)
-        x = np.maximum(x, self.zero) if self.zero else x
         out = np.interp(x, knots, values)
         # The knots end early if the null's quantiles give out before its p-values do.
         if self.centre > 0 and (far := x < knots[0]).any():
@@ -156,8 +171,12 @@ def _standard_cells(null: Null, alternative: Alternative) -> Cells:
         down, up = -outward, outward
     else:
         down, up = (-SCORES, SCORES[:0]) if alternative == "less" else (SCORES[:0], SCORES)
+    if isinstance(null, Control):  # The most extreme may be wild, so it ends no cell.
+        reach = -special.ndtri(min(1.5 / null.tally.n, 0.5))
+        down, up = down.clip(-reach), up.clip(max=reach)
     # A tie with an edge falls on its less extreme side.
-    edges = np.concatenate([np.nextafter(null.from_z(down), -np.inf), null.from_z(up)])
+    with np.errstate(over="ignore"):
+        edges = np.concatenate([np.nextafter(null.from_z(down), -np.inf), null.from_z(up)])
     return _cells(null, alternative, np.unique(edges[~np.isnan(edges)]))
 
 
@@ -171,22 +190,38 @@ def _cells(null: Null, alternative: Alternative, edges: Floats) -> Cells:
         upper = np.concatenate([[1], null.upper(np.nextafter(edges, np.inf)), [0]])
         mass = np.where(lower[1:] < 0.5, np.diff(lower), -np.diff(upper)).clip(LEAST_MASS)
     mass = mass / mass.sum()
-    middle = int((mass.cumsum() - mass / 2).searchsorted(0.5).clip(1, len(mass) - 1))
+    middle = int((mass.cumsum() - mass / 2).searchsorted(0.5 - 1e-9).clip(1, len(mass) - 1))
     centre = {"greater": 0, "less": len(mass)}.get(alternative, middle)
     return Cells(null, edges, mass, centre, pseudo_counts)
 
 
-def between_ties(problem: Problem, edges: Floats) -> Floats:
-    """If a continuous statistic was rounded, move sorted edges to halfway between its values.
+def usable_edges(problem: Problem, edges: Floats) -> Floats:
+    """Move sorted edges to where the null's mass between them can be trusted; some may coincide.
 
-    Each value stands for an interval, which an edge must not cut. Some edges may then coincide.
+    None stays among the pooled p-values. If a continuous statistic is tied, each value stands for
+    an interval that reaches halfway to the next, or to the end of a tested tail; none cuts that.
     """
-    test = problem.test
-    if problem.null.discrete or test.n < 2 * len(test.counts) or not test.exact or not len(edges):
+    null, rows, side = problem.null, problem.rows, problem.alternative
+    if problem.pooled < 1:
+        z = -special.ndtri(problem.pooled / (2 if side == "two-sided" else 1))
+        low, high = null.from_z(np.array([-z, z]))
+        low = np.nextafter(low, -np.inf)
+        if side == "two-sided":
+            edges = np.where(edges < null.median, edges.clip(max=low), edges.clip(high))
+        else:
+            edges = edges.clip(max=low) if side == "less" else edges.clip(high)
+    if null.discrete or not is_lattice(rows) or not len(edges):
         return edges
-    values = test.points[np.isfinite(test.points)]
+    values = rows.points[np.isfinite(rows.points)]
     above = values.searchsorted(edges, "right")
     inside = (above > 0) & (above < len(values))
     moved = edges.copy()
     moved[inside] = values[above[inside] - 1] / 2 + values[above[inside]] / 2
+    if side != "greater":
+        moved[(above == 0) & (edges < null.median)] = -np.inf
+    if side != "less":
+        moved[(above == len(values)) & (edges > null.median)] = np.inf
+    if problem.seen is not None:  # The stand-ins for unseen tests are not tied.
+        largest = null.pvalue(values, side).max(initial=0)
+        moved = np.sort(np.where(null.pvalue(edges, side) > largest, edges, moved))
     return moved.clip(edges[0], edges[-1])

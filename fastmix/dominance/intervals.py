@@ -10,7 +10,6 @@ from ..kernels.jit import Floats
 from ..nulls import Null
 from ..nulls.empirical import Empirical
 from ..resampling import (
-    Band,
     Blocks,
     Bootstrap,
     Draw,
@@ -68,8 +67,9 @@ def bootstrap(
         notes.append(
             f"With only {len(blocks)} blocks, the intervals are rough and may be too short."
         )
-    band = Band.of(points, replicates.curves, level)
-    return Bootstrap(parameters, confidence_level, replicates.n_failed, band, tuple(notes))
+    band = estimate.band(points, replicates.curves, parameters["pi1"].confidence_interval, level)
+    n_failed = replicates.n_failed
+    return Bootstrap(parameters, confidence_level, n_failed, band, tuple(notes), estimate.target)
 
 
 def band_points(seen: Tally, null: Null) -> Floats:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,8 +12,8 @@ from ..errors import InputError
 from ..kernels.jit import Floats, Ints
 from ..kernels.multinomial import region_ratios
 from ..resampling import Interval, percentile_interval
-from .cdf import fit_cdf
-from .cells import between_ties
+from ..screening import believable
+from .cells import usable_edges
 from .problem import Estimate, Problem, Refitter
 
 MAX_CELLS = 10_000
@@ -39,17 +39,23 @@ class _Partition:
         region_ratios(test, null, self.regions, self.sampled, not self.literal, ratios, errors)
         return ratios, errors
 
-    def null_ratios(self, test: Floats, null: Floats) -> Floats:
-        """f / h in each cell. By default, a cell without controls is not free of nulls."""
+    def null_ratios(self, test: Floats, null: Floats, ratios: Floats) -> Floats:
+        """f / h in each cell, for each row of counts and its regions' `ratios`.
+
+        By default a cell without controls is not free of nulls. And the cells that gave pi0 are
+        taken together, as they were for it, or a spike at p = 1 would pass for signal.
+        """
         least = self.sampled and not self.literal
-        f = np.maximum(null, least) / null.sum(axis=-1, keepdims=True)
-        ratios: Floats = f * test.sum(axis=-1, keepdims=True) / np.maximum(test, 0.5)
-        return ratios
+        f = np.maximum(null, least) / null.sum(axis=1, keepdims=True)
+        in_cells: Floats = f * test.sum(axis=1, keepdims=True) / np.maximum(test, 0.5)
+        if self.literal:
+            return in_cells
+        pi0 = np.maximum(ratios.min(axis=1), 0.5 / test.sum(axis=1))[:, None]
+        return np.where(self.regions <= ratios.argmin(axis=1)[:, None], 1 / pi0, in_cells)
 
 
 @dataclass(frozen=True, eq=False)
 class MultinomialEstimate(Estimate):
-    problem: Problem
     partition: _Partition
     counts: Floats
     pi1: float
@@ -57,13 +63,9 @@ class MultinomialEstimate(Estimate):
     errors: Floats
     notes: tuple[str, ...] = ()
 
-    @cached_property
-    def cautious_pi0(self) -> float:  # type: ignore[override]
-        """The default method's: 1 - pi1 is the least of noisy ratios, and so too low."""
-        return fit_cdf(self.problem).cautious_pi0
-
     def null_ratio(self, x: Floats) -> Floats:
-        in_cells = self.partition.null_ratios(self.counts, self.partition.null)
+        rows = (each[None] for each in (self.counts, self.partition.null, self.ratios))
+        (in_cells,) = self.partition.null_ratios(*rows)
         return in_cells[self.partition.edges.searchsorted(x)]
 
     def refitter(self, points: Floats) -> Refitter:
@@ -83,6 +85,8 @@ class MultinomialEstimate(Estimate):
         level = (1 + confidence_level) / 2
         critical = max(np.quantile(replicates["shortfall"], level), special.ndtri(level))
         low = max(1 - (self.ratios + critical * self.errors).min(), 0.0)
+        if self.notes:  # pi1 was capped, and these ratios are not to be believed.
+            low = 0.0
         middle = max((len(self.ratios) + 1) // 2, 2)
         hidden = (self.ratios[middle - 1] - self.ratios.min()) / (np.sqrt(middle) - 1)
         high = max(percentile_interval(replicates[name], confidence_level)[1], self.pi1) + hidden
@@ -108,7 +112,14 @@ def fit_multinomial(
     partition = _partition(problem, int(cells), literal)
     counts = problem.test.count_cells(partition.edges)
     ratios, errors = partition.ratios(counts[None], partition.null[None])
-    return MultinomialEstimate(problem, partition, counts, float(_pi1(ratios)[0]), *ratios, *errors)
+    pi1 = float(_pi1(ratios)[0])
+    if literal or (capped := believable(pi1, problem)) == pi1:
+        return MultinomialEstimate(partition, counts, pi1, *ratios, *errors)
+    note = (
+        f"The null is not exact, and the multinomial pi1 of {pi1:.2g} rests on its shape. "
+        "So pi1 is that of the method 'cdf'."
+    )
+    return MultinomialEstimate(partition, counts, capped, ratios[0], errors[0], (note,))
 
 
 def _pi1(ratios: Floats) -> Floats:
@@ -122,7 +133,7 @@ def _refit(
     ratios, errors = partition.ratios(test, null)
     pi1, used = _pi1(ratios), np.isfinite(observed)
     shortfall = ((observed[used] - ratios[:, used]) / errors[:, used]).max(axis=1).clip(0)
-    lfdr = np.minimum((1 - pi1[:, None]) * partition.null_ratios(test, null)[:, at], 1)
+    lfdr = np.minimum((1 - pi1[:, None]) * partition.null_ratios(test, null, ratios)[:, at], 1)
     return np.column_stack([pi1, shortfall, 1 - lfdr])
 
 
@@ -144,8 +155,8 @@ def _partition(problem: Problem, cells: int, literal: bool) -> _Partition:
         lows = control.low[control.below.searchsorted(control.n - from_top, "right") - 1]
         highs = control.high[control.below.searchsorted(from_bottom) - 1]
     edges = np.concatenate([np.nextafter(lows, -np.inf), highs])
+    edges = usable_edges(problem, np.concatenate([[-np.inf], edges, [np.inf]]))[1:-1]
     if control is None:
-        edges = between_ties(problem, np.concatenate([[-np.inf], edges, [np.inf]]))[1:-1]
         lows, highs = np.nextafter(edges[: len(lows)], np.inf), edges[len(lows) :]
         masses = np.diff(np.concatenate([[0], 1 - null.upper(lows), null.lower(highs), [1]]))
     else:

@@ -8,45 +8,11 @@ from scipy import special
 
 from ..kernels.jit import Floats, Ints
 
-
-class Family(NamedTuple):
-    """Normal curves on the scale of z-scores, with means from `least_mean` up.
-
-    A smaller mean could not be told from the null. The SD is `sd + growth * mean`.
-    """
-
-    least_mean: float
-    sd: float
-    growth: float = 0.0
-    two_sided: bool = False
-
-    def components(self) -> list[tuple[float, float, bool]]:
-        """Means a third of an SD apart, or further where every statistic is a discovery."""
-        mean, components = self.least_mean, []
-        while mean < 8:
-            sd = self.sd + self.growth * mean
-            components.append((mean, sd, self.two_sided))
-            mean += sd / 3 if mean < 4 else max(sd / 2, 0.4)
-        return [*components, (20.0, 1.0, False)]  # The last is for all that lies off the scale.
-
-
-FAMILIES = (
-    Family(0.75, 1.0),  # Unpriced and never averaged: it shows how much weak signal could hide.
-    Family(1.0, 1.0),
-    Family(2.25, 1.0, two_sided=True),
-    Family(2.5, 1.5),
-    Family(1.0, 0.65),
-    Family(2.0, 0.7, two_sided=True),
-    Family(2.25, 0.4),
-    Family(1.75, 0.3),
-    Family(1.25, 0.3, growth=0.1),
-)
-NULL = (0.0, 1.0, False)
-_MEMBERS = [[NULL, *family.components()] for family in FAMILIES]
-LARGEST_FAMILY = max(map(len, _MEMBERS))
-_STARTS = np.cumsum([0, *map(len, _MEMBERS)])
-_MEAN, _SD, _TWO_SIDED = np.concatenate(_MEMBERS).T[:, :, None]
-_MIRRORED = np.flatnonzero(_TWO_SIDED)
+# A family is the null plus normal curves of one SD, on the scale of z-scores.
+WEAKEST = 1.0  # The least mean of a one-sided curve; a smaller one could not be told from the null.
+WEAKEST_TWO_SIDED = 2.0  # Folding hides as much again.
+WIDTHS = 1.5 ** np.arange(1.0, -4, -1)  # The SDs, as a ladder that includes the null's own.
+FARTHEST = 8.0  # The normal score at which 1 - p is 1 in floating point, and the scale ends.
 
 
 class Shapes(NamedTuple):
@@ -60,17 +26,37 @@ class Shapes(NamedTuple):
     starts: Ints
 
 
+@lru_cache(maxsize=1)
+def _components() -> tuple[Floats, Floats, Floats, Ints]:
+    """Each component's mean, SD and number of sides, as columns; and where each family starts."""
+    # A one-sided curve that is wider than the null would not be dominated by it.
+    families = [(WEAKEST, sd, 1) for sd in WIDTHS[1:-1]]
+    families += [(WEAKEST_TWO_SIDED, sd, 2) for sd in WIDTHS]
+    null, off_the_scale = (0, 1, 1), (np.inf, 1, 1)
+    members = []
+    for least, sd, sides in families:
+        # Half an SD apart among the weak effects, and further where the posterior is near 1 anyway.
+        means = np.arange(np.sqrt(least), np.sqrt(FARTHEST), sd / 5) ** 2
+        members.append([null, *((mean, sd, sides) for mean in means), off_the_scale])
+    mean, sd, sides = np.concatenate(members).T[:, :, None]
+    return mean, sd, sides, np.cumsum([0, *map(len, members)])
+
+
 @lru_cache(maxsize=64)
 def shapes(level_mass: bytes) -> Shapes:
     """The components on levels with these float32 null masses."""
     mass = np.frombuffer(level_mass, np.float32).astype(np.float64)
-    pvalue = mass[:0:-1].cumsum()[::-1] / mass.sum()
-    z = -np.where(_TWO_SIDED, special.ndtri(pvalue / 2), special.ndtri(pvalue))
-    beyond = special.ndtr((_MEAN - z) / _SD)
-    beyond[_MIRRORED] += special.ndtr(((-_MEAN - z) / _SD)[_MIRRORED])
+    mean, sd, sides, starts = _components()
+    folded = sides[:, 0] == 2
+    pvalue = (mass[:0:-1].cumsum()[::-1] / mass.sum()).clip(max=1 - 1e-16)
+    z = -np.where(sides == 2, special.ndtri(pvalue / 2), special.ndtri(pvalue))
+    beyond = special.ndtr((mean - z) / sd)
+    beyond[folded] += special.ndtr(((-mean - z) / sd)[folded])
     ratios = -np.diff(beyond, prepend=1, append=0) / mass
+    # A folded curve reaches p = 1. So much of it is flat, and cannot be told from the null.
+    ratios[folded] -= ratios[folded, :1]
     ratios[ratios < 1e-12] = 0  # Their squares would be denormal, and slow.
+    ratios /= np.maximum(ratios @ mass, 1e-12)[:, None]
     overlap = np.minimum(ratios, 1) @ mass
-    ratios[_STARTS[:-1]], overlap[_STARTS[:-1]] = 1, 0
-    overlap[: _STARTS[1]] = 0
-    return Shapes(ratios, overlap, _STARTS)
+    ratios[starts[:-1]], overlap[starts[:-1]] = 1, 0
+    return Shapes(ratios, overlap, starts)

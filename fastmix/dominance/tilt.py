@@ -12,8 +12,9 @@ from scipy import special
 from ..errors import InputError
 from ..kernels.jit import Floats
 from ..resampling import Interval, Seed, check_level, percentile_interval
+from ..screening import believable
 from ..workers import Workers
-from .cdf import fit_cdf
+from .cdf import fit_together
 from .covariance import asymptotic_covariance
 from .goodness import GoodnessOfFit, goodness_of_fit, misfit
 from .problem import Estimate, Problem, Refitter
@@ -24,6 +25,7 @@ from .tilt_slopes import extreme_slopes
 
 NAMES = ("pi1", "alpha", "beta", "gamma")
 MLE_PI1 = "pi1 of the MLE"
+FAR_ABOVE, FAR_APART = 1.5, 0.1  # As a ratio to the default pi1, and as a difference.
 NO_EVIDENCE = "no evidence of a second component"
 
 
@@ -37,9 +39,9 @@ class TiltEstimate(Estimate):
         On the scale of r. A two-sided linear tilt is exp(alpha) cosh(beta (r - the null's median)).
         They are NaN where they do not exist, and infinite in a separated fit.
     status
-        "interior", "pi1 = 1", "separated" or "no evidence of a second component".
+        "interior", "pi1 = 1", "separated", "capped" or "no evidence of a second component".
     raw_pi1
-        The estimate before the test for any signal.
+        The estimate before the test for any signal, and before any cap.
     likelihood_ratio, log_likelihood
         That test's statistic, and half of it: the maximum, relative to no signal.
     """
@@ -53,15 +55,29 @@ class TiltEstimate(Estimate):
     beta: float
     gamma: float
 
+    target = None
+
     @classmethod
     def of(cls, problem: Problem, model: Model, scale: Scale) -> "TiltEstimate":
         solution = model.solve(model.cells.null, model.cells.test)
         pi1, alpha, beta, gamma = solution.curve.parameters(scale.line)
         gamma = gamma if model.family.quadratic else 0.0
+        pi1 = pi1 if model.literal else believable(pi1, problem)
         return cls(problem, model, scale, solution, pi1, alpha, beta, gamma)
 
     @property
+    def is_capped(self) -> bool:
+        return self.pi1 < 1 - self.solution.curve.a
+
+    @property
+    def _is_open(self) -> bool:
+        """Whether the data leave the parameters free to be anything."""
+        return self.pi1 == 0 or self.is_capped
+
+    @property
     def status(self) -> str:
+        if self.is_capped:
+            return "capped"
         if self.pi1 == 0:
             return NO_EVIDENCE
         if self.solution.curve.separated:
@@ -80,11 +96,6 @@ class TiltEstimate(Estimate):
     def log_likelihood(self) -> float:
         return self.likelihood_ratio / 2
 
-    @cached_property
-    def cautious_pi0(self) -> float:  # type: ignore[override]
-        """That of the default estimator, so that q-values hold whether or not the tilt does."""
-        return fit_cdf(self.problem).cautious_pi0
-
     @property
     def parameters(self) -> Mapping[str, float]:
         return {name: getattr(self, name) for name in NAMES[: 3 + self.model.family.quadratic]}
@@ -95,14 +106,15 @@ class TiltEstimate(Estimate):
     def refitter(self, points: Floats) -> Refitter:
         names = tuple(self.parameters)
         line, check_far = self.scale.line, self.solution.far_only
-        refit = _Refit(self.model, check_far, line, self.scale(points), len(names))
+        most = self.pi1 if self.is_capped else 1.0
+        refit = _Refit(self.model, check_far, line, self.scale(points), len(names), most)
         return Refitter(self.model.cells.edges, refit, (*names, MLE_PI1))
 
     def interval(
         self, name: str, replicates: Mapping[str, Floats], confidence_level: float
     ) -> Interval:
         """Percentiles, widened where they are known to fall short."""
-        if self.pi1 == 0:
+        if self._is_open:
             return _anything(name)
         low, high = percentile_interval(replicates[name], confidence_level)
         if name == "pi1" and self.model.literal:
@@ -129,7 +141,7 @@ class TiltEstimate(Estimate):
         names = list(self.parameters)
         if parameter not in names:
             raise InputError(f"parameter must be one of {', '.join(names)}, not {parameter!r}")
-        if self.pi1 == 0:
+        if self._is_open:
             return _anything(parameter)
         index, value = names.index(parameter), getattr(self, parameter)
         margin = special.ndtri((1 + confidence_level) / 2) * np.sqrt(self.covariance[index, index])
@@ -145,7 +157,7 @@ class TiltEstimate(Estimate):
         check_level(confidence_level)
         if self.model.hellinger:
             raise InputError("a profile-likelihood interval needs the method 'mle', not 'mhde'")
-        if self.pi1 == 0:
+        if self._is_open:
             return _anything("pi1")
         return profile_interval(self.model, self.solution, confidence_level)
 
@@ -155,7 +167,12 @@ class TiltEstimate(Estimate):
     @cached_property
     def notes(self) -> tuple[str, ...]:  # type: ignore[override]
         curve, cells, notes = self.solution.curve, self.model.cells, []
-        if self.pi1 == 0:
+        if self.is_capped:
+            notes.append(
+                f"The null is not exact, and the tilt's pi1 of {self.raw_pi1:.2g} rests on its "
+                "shape. So pi1 is that of the method 'cdf', and the tilt's parameters mean little."
+            )
+        elif self.pi1 == 0:
             notes.append(
                 f"There is {NO_EVIDENCE} (likelihood ratio {self.likelihood_ratio:.1f}), so pi1 is "
                 "reported as 0. A large share of very weak signals cannot be ruled out."
@@ -181,6 +198,14 @@ class TiltEstimate(Estimate):
                 f"{gap:.2g}, so pi1 and the posteriors may be far off. The q-values do not rest on "
                 "the tilt. Try a transform, the quadratic tilt, or the method 'cdf'."
             )
+        elif 0 < self.pi1 < 1:
+            (default,) = fit_together([self.problem])
+            if self.pi1 > max(FAR_ABOVE * default.pi1, default.pi1 + FAR_APART + 2 * default.error):
+                notes.append(
+                    f"The tilt's pi1 is far above the {default.pi1:.2g} of the method 'cdf'. The "
+                    "difference rests on the tilt's form alone, and a tilt on the wrong scale "
+                    "gives the same: see whether it survives a transform."
+                )
         if cells.n_strays:
             notes.append(
                 f"Left out of the tilt, as lying far beyond all others: {cells.n_strays:,} of the "
@@ -216,6 +241,7 @@ class _Refit:
     line: Line
     points: Floats
     size: int
+    most: float  # The cap on pi1, for the posterior.
 
     def __call__(self, tests: Floats, controls: Floats | None = None) -> Floats:
         cells = self.model.cells
@@ -228,5 +254,7 @@ class _Refit:
                 curve = solution.curve
                 row[: self.size] = curve.parameters(self.line)[: self.size]
                 row[self.size] = 1 - solution.likeliest.a if solution.evident else 0
-                row[self.size + 1 :] = 1 - curve.a / curve.ratio(self.points)
+                row[self.size + 1 :] = 1 - (
+                    max(curve.a, 1 - self.most) / curve.ratio(self.points)
+                ).clip(max=1)
         return rows

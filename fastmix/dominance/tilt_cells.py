@@ -7,7 +7,7 @@ from scipy import special
 
 from ..kernels.jit import Floats, Ints
 from ..tally import Tally
-from .cells import between_ties
+from .cells import usable_edges
 from .problem import Problem
 from .tilt_scale import Scale
 
@@ -118,7 +118,7 @@ def _null_cells(problem: Problem, reach: float) -> tuple[Floats, Floats, Floats]
         upper = null.upper(inner + 1e-3 * np.diff(inner, append=inner[-1] + 1))
         z = np.where(lower < upper, special.ndtri(lower), -special.ndtri(upper))
     else:
-        inner = _distinct(between_ties(problem, grid))
+        inner = _distinct(usable_edges(problem, grid))
         # A value that was rounded to an end of the range, such as p = 0, stands for its whole tail.
         inner = np.concatenate([[-np.inf][: int(inner[0] > grid[0])], inner])
         inner = np.concatenate([inner, [np.inf][: int(inner[-1] < grid[-1])]])

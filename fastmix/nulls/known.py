@@ -1,6 +1,7 @@
 """Null distributions that are known exactly."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -175,11 +176,18 @@ class Frozen(Null):
     def discrete(self) -> bool:  # type: ignore[override]
         return hasattr(self.distribution.dist, "pmf")
 
+    @cached_property
+    def _is_whole(self) -> bool:
+        """SciPy subtracts `loc` first, which can move a value just beside a count onto it."""
+        return self.discrete and self.median % 1 == 0 and not hasattr(self.distribution.dist, "xk")
+
     def lower(self, x: Floats) -> Floats:
+        x = np.floor(x) if self._is_whole else x
         with np.errstate(all="ignore"):
             return self._or_limit(self.distribution.cdf(x), x > self.median)
 
     def upper(self, x: Floats) -> Floats:
+        x = np.ceil(x) if self._is_whole else x
         with np.errstate(all="ignore"):
             atom = self.distribution.pmf(x) if self.discrete else 0
             return self._or_limit(np.minimum(self.distribution.sf(x) + atom, 1), x < self.median)

@@ -68,6 +68,7 @@ def _headlines(fit: Fit, bootstrap: Bootstrap | None) -> Iterator[tuple[str, str
     elif bootstrap is not None:
         low, high = map(percent, bootstrap.confidence_interval)
         certainty = f"{100 * bootstrap.confidence_level:g}% interval {low} to {high}"
+        certainty += ", for the share that can be detected" * bool(bootstrap.target)
     elif fit.pi1_lower is not None:
         certainty = f"at least {percent(fit.pi1_lower)} (95% sure, if rows are independent)"
     else:
@@ -179,6 +180,10 @@ def bootstrap_section(bootstrap: Bootstrap | None) -> Iterator[Html]:
         for name, spread in bootstrap.parameters.items()
     )
     yield page.table(("Parameter", "Estimate", level, "Standard error"), rows)
+    if bootstrap.target:
+        yield page.aside(
+            f"The interval, and the band on the local FDR, are for {bootstrap.target}."
+        )
     yield page.aside(
         f"The data were resampled and refitted {bootstrap.n_resamples:,} times. One narrow peak "
         "means a stable estimate; several peaks or a long tail mean that other data could give "

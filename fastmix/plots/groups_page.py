@@ -1,6 +1,5 @@
 """The report of a fit by group: every group in a table, and plots for a few."""
 
-import re
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -11,6 +10,7 @@ import numpy as np
 from ..groups import GroupFits, group_name
 from ..resampling import Bootstrap
 from ..result import Fit
+from ..summary import merge_alike
 from ..tally import Tally
 from . import page
 from .bars import Bars, span
@@ -27,7 +27,6 @@ GROUPS_IN_FULL = 4  # Up to here each group gets all its plots, and beyond it th
 KINDS_ON_TOP = 8
 ROWS_A_FOLD = 500  # A browser lays out no closed fold, so 20,000 rows open at once.
 ROWS_UNFOLDED = 100
-FIGURE = re.compile(r"-?\d[\d.,]*(e[+-]?\d+)?")
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,14 +104,8 @@ def _worth_plotting(groups: list[_Group]) -> list[_Group]:
 
 
 def _by_kind(messages: Iterable[tuple[str, str]], prefix: str = "") -> Iterator[str]:
-    """Give one example of each kind of message about groups: those that differ only in figures."""
-    kinds: dict[str, list[tuple[str, str]]] = {}
-    for name, message in messages:
-        kinds.setdefault(FIGURE.sub("", message), []).append((name, message))
-    for alike in sorted(kinds.values(), key=len, reverse=True)[:KINDS_ON_TOP]:
-        name, message = alike[0]
-        others = f" (and likewise {len(alike) - 1:,} more)" if len(alike) > 1 else ""
-        yield f"{prefix}{name}{others}: {message}"
+    kinds = merge_alike(messages)
+    yield from (prefix + kind for kind in kinds[:KINDS_ON_TOP])
     if len(kinds) > KINDS_ON_TOP:
         yield f"{prefix}The table below has {len(kinds) - KINDS_ON_TOP:,} rarer kinds of message."
 

@@ -42,7 +42,7 @@ def statistic_window(fit: "Fit") -> Interval:
 
 def draw_histogram(fit: "Fit", ax: "Axes") -> None:
     problem, tally, posterior = fit.problem, fit.tally, 1 - fit.scorer.bin_lfdr
-    largest = float(fit.scorer.ranking.pvalues[-1]) if is_filtered(fit) else 1.0
+    largest = float(fit.scorer.ranking.pvalues[-1]) if is_filtered(fit) else fit.screening.top
     if as_pvalues := shown_as_pvalues(problem):
         order, pvalues = fit.scorer.ranking.order, fit.scorer.ranking.pvalues
         smallest = np.minimum(fit.scorer.ranking.at_low, fit.scorer.ranking.at_high)[order]
@@ -52,7 +52,8 @@ def draw_histogram(fit: "Fit", ax: "Axes") -> None:
     else:
         bars = Bars.of(tally, statistic_window(fit), bars_for((problem.control or tally).n))
 
-    null = fit.pi0 * fit.problem.test.n * _null_shares(problem, bars.edges, largest)
+    null_rows = fit.pi0 * fit.problem.test.n / fit.screening.top
+    null = null_rows * _null_shares(problem, bars.edges, largest)
     non_null = bars.counts * _cell_means(tally, posterior, bars.edges)
     bars.draw(ax, f"All rows (n = {fit.n:,})", (null + non_null * (null > non_null)).max())
     label = "Non-null" if fit.fixed_pi0 else f"Non-null ({percent(fit.pi1)})"

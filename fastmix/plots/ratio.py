@@ -17,7 +17,7 @@ STEADY_FROM = 0.1  # Below this alpha the ratio is mostly noise, and does not se
 
 
 def draw_ratio(fit: "Fit", ax: "Axes") -> None:
-    problem = fit.problem
+    problem = fit.screening.problem
     alpha, ratio = ratio_curve(problem)
     share = (alpha * ratio).clip(1 / problem.test.n, 1)  # An empty stretch is not certain.
     variance = share * (1 - share) / problem.test.n

@@ -1,4 +1,5 @@
 import pickle
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -7,6 +8,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import fastmix
+from fastmix.dominance import cdf_steps
 from fastmix.dominance.cdf import fit_cdf, ratio_curve
 from fastmix.dominance.problem import Problem
 from fastmix.errors import InputError
@@ -48,7 +50,31 @@ def test_recovers_a_known_mixture(rng, alternative, m):
     estimate = fit_cdf(problem(sign * z, rng.normal(size=m) if m else "normal", alternative))
     assert estimate.pi1 == pytest.approx(0.2, abs=0.02)
     assert np.abs(lfdr(estimate, sign * z) - true_lfdr(z, 0.2)).mean() < 0.015
-    assert 1 - estimate.pi1 <= estimate.cautious_pi0 < 0.86
+
+
+@given(
+    seed=st.integers(0, 10**6),
+    n=st.sampled_from([20, 300, 20_000]),
+    m=st.sampled_from([0, 0, 101, 3_001]),
+    pi1=st.sampled_from([0, 0.02, 0.2, 0.7]),
+    shift=st.floats(1, 5),
+    sd=st.floats(0.3, 1.5),
+    alternative=st.sampled_from(ALTERNATIVES),
+)
+def test_it_equals_the_plain_formulas(seed, n, m, pi1, shift, sd, alternative):
+    rng = np.random.default_rng(seed)
+    z = mixture(rng, n, pi1, shift, sd) * (-1 if alternative == "less" else 1)
+    control = rng.normal(size=m) if m else None
+    posed = problem(z, control if m else "normal", alternative)
+    expected, edges, null_ratios = naive_cdf.default_fit(z, alternative, control)
+    assert fit_cdf(posed).pi1 == pytest.approx(
+        expected, abs=0.1 * np.sqrt(1 / n + bool(m) / (m + 1))
+    )
+    with mock.patch.object(cdf_steps, "TOLERANCE", 1e-7):
+        estimate = fit_cdf(posed)
+    assert estimate.cells.edges == pytest.approx(edges)
+    assert estimate.pi1 == pytest.approx(expected, abs=1e-5)
+    assert estimate.null_ratios == pytest.approx(null_ratios, rel=1e-3, abs=1e-5)
 
 
 @pytest.mark.parametrize(
@@ -114,6 +140,13 @@ def test_a_discrete_null(rng, alternative, mean):
     assert (lfdr(estimate, [29]) > 0.5) == (mean == 2)  # About one null is expected there.
 
 
+@pytest.mark.parametrize("alternative", ALTERNATIVES)
+def test_shifting_a_discrete_null_changes_nothing(rng, alternative):
+    x = rng.poisson(rng.choice([1, 6, 15], 10_000, p=[0.1, 0.8, 0.1]))
+    plain, moved = (fit_cdf(problem(x + k, stats.poisson(6, loc=k), alternative)) for k in (0, -5))
+    assert moved.pi1 == pytest.approx(plain.pi1)
+
+
 def test_without_monotone_the_local_fdr_may_rise_again(rng):
     bump = problem(mixture(rng, 20_000, 0.1, 1.5, 0.2))
     free, monotone = fit_cdf(bump, monotone=False), fit_cdf(bump)
@@ -145,7 +178,7 @@ def test_the_local_fdr_falls_strictly_until_it_underflows(rng, null, alternative
 def test_twenty_pvalues(rng):
     fit = fastmix.fit(rng.uniform(0, 0.95, 20), null="pvalue")
     low, high = fit.bootstrap(200, rng=0).confidence_interval
-    assert fit.estimate.cautious_pi0 > 0.9
+    assert fit.to_dict()["qvalue_pi0"] > 0.9
     assert low == 0
     assert high > 0.4
 
@@ -201,9 +234,9 @@ def test_signal_in_the_wrong_tail_is_not_found(rng):
 )
 def test_rounding_invents_no_signal(rng, null, alternative, decimals):
     x = parse_null(null).from_z(rng.normal(size=200_000)).round(decimals)
-    estimate = fit_cdf(problem(x, null, alternative))
-    assert estimate.pi1 < 0.003
-    assert lfdr(estimate, x).min() > 0.3
+    fit = fastmix.fit(x, null=null, alternative=alternative)
+    assert fit.pi1 < 0.003
+    assert fit.score(x).lfdr.min() > 0.3
 
 
 def test_pvalues_of_a_discrete_test_are_conservative(rng):
@@ -241,14 +274,13 @@ def test_false_discovery_rate_at_thirty_statistics(rng, pi1, m):
     proportions = []
     for _ in range(1_000):
         z = mixture(rng, 30, pi1)
-        posed = problem(z, rng.normal(size=m) if m else "normal")
-        adjusted = stats.false_discovery_control(posed.null.pvalue(z, "greater"))
-        called = fit_cdf(posed).cautious_pi0 * adjusted <= 0.1
+        null = {"control": rng.normal(size=m)} if m else {"null": "normal"}
+        called = fastmix.fit(z, alternative="greater", n_tests=30, **null).score(z).qvalue <= 0.1
         proportions.append(called[: round(30 * (1 - pi1))].sum() / max(called.sum(), 1))
     assert 0.02 < np.mean(proportions) <= 0.1
 
 
-@pytest.mark.parametrize(("pi1", "shift"), [(0.25, 4), (0.25, 1), (0, 1)])
+@pytest.mark.parametrize(("pi1", "shift"), [(0.25, 4), (0.25, 2), (0, 1)])
 def test_the_interval_covers(rng, pi1, shift):
     covered = width = 0
     for _ in range(60):
@@ -269,10 +301,10 @@ def test_refitting_the_data_gives_the_estimate(rng, alternative, m):
     refitter = pickle.loads(pickle.dumps(estimate.refitter(points)))
     samples = [posed.test, posed.control] if m else [posed.test]
     counts = [sample.count_cells(refitter.edges)[None] for sample in samples]
-    ((pi1, most, *posterior),) = refitter.refit(*counts)
-    assert pi1 == estimate.pi1 <= most
+    ((pi1, *posterior),) = refitter.refit(*counts)
+    assert pi1 == estimate.pi1
     assert posterior == pytest.approx(1 - lfdr(estimate, points))
-    assert refitter.refit(*(rows[:0] for rows in counts)).shape == (0, 7)
+    assert refitter.refit(*(rows[:0] for rows in counts)).shape == (0, 6)
 
 
 values = st.lists(st.floats(allow_nan=False) | st.integers(-3, 3), min_size=2, max_size=40)
@@ -283,7 +315,6 @@ def test_any_input_gives_an_ordered_answer(x, control, alternative):
     posed = problem(x, "normal" if control is None else np.array(control), alternative)
     estimate, at = fit_cdf(posed), posed.test.points
     assert 0 <= estimate.pi1 < 1
-    assert 1 - estimate.pi1 - 1e-12 <= estimate.cautious_pi0 <= 1
     scores = lfdr(estimate, at)
     assert (scores >= 0).all()
     if alternative != "two-sided":

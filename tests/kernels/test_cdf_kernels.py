@@ -26,10 +26,8 @@ def test_isotonic_matches_scipy_on_each_side(seed, cells, position):
         if centre < cells
         else []
     )
-    steps = np.zeros(1)
-    isotonic(curves, weights, centre, steps, np.empty((3, cells)))
+    isotonic(curves, weights, centre, np.empty((3, cells)))
     assert curves[0] == pytest.approx([*down, *up])
-    assert steps[0] == np.count_nonzero(np.diff(down)) + np.count_nonzero(np.diff(up))
 
 
 @given(seeds, st.integers(1, 12), st.sampled_from([0.0, 1e4]))
@@ -40,7 +38,7 @@ def test_least_squares_matches_scipy(seed, count, price):
     curves, (floors, parameters) = np.zeros((rows, 1, cells)), np.zeros((2, rows, 1))
     scratch = np.empty(count, np.int64), np.empty((2 * count + 5, cells))
     problem = shapes, cost, np.array([0, count]), target, precision, np.full(rows, price)
-    least_squares(*problem, True, *scratch, curves, floors, parameters)
+    least_squares(*problem, 0.02, True, *scratch, curves, floors, parameters)
 
     for row in range(rows):
         factor = np.linalg.cholesky(shapes * precision[row] @ shapes.T)
