@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 
 from . import options
 
-HELP = "fit shifted copies of one symmetric distribution, with a certified global optimum"
+HELP = "fit shifted copies of one symmetric distribution, by a global search"
 
 # Flags that are keywords of `fastmix.fit_location`.
 KEYWORDS = (

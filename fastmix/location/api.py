@@ -10,7 +10,7 @@ from ..errors import InputError
 from ..io import check_output, is_table
 from ..resampling import Seed, generator
 from ..rows import Names, open_rows
-from ..workers import Workers
+from ..workers import Workers, progress_bar, report
 from . import component
 from .estimate import Estimate, Problem
 from .inference import TEST_LEVEL, fit_pvalue
@@ -18,6 +18,7 @@ from .memberships import added_columns, write_memberships
 from .region import Box
 from .result import LocationFit
 from .sample import MAX_K, check_distinct, check_k, default_resolution, read_sample
+from .search import MAX_CERTIFIED_K
 
 MIN_WEIGHT = 0.05
 
@@ -43,23 +44,24 @@ def fit_location(
     """Fit F(x) = sum of weight_a G(x - location_a), where G is only assumed to be symmetric.
 
     The estimate (Hunter, Wang and Hettmansperger, 2006) minimises `location_objective`. For
-    K = 2 and 3, branch and bound certifies the global minimum; a larger K gets a deterministic
-    multistart. Files are streamed, and memory does not grow with their length.
+    K = 2 and 3, branch and bound certifies the least value that the safeguards allow (see
+    `literal`); a larger K gets a deterministic multistart. Files are streamed, and memory does not
+    grow with their length.
 
     Parameters
     ----------
     data : array_like, data frame, path or list of paths
         Finite numbers. Missing values are skipped and counted.
     k : int or "auto"
-        The number of components, from 1 to 6. "auto" takes the first that a bootstrap test does
-        not reject at the 5% level.
+        The number of components, from 1 to 6. "auto" takes one for each clear peak of the data,
+        and more if a bootstrap test at the 5% level asks for them.
     column, where, encoding
         For a table: the column of values, conditions on the rows, and the text encoding.
     counts : array_like or str, optional
         How often each value occurs, or the column that says so.
     literal : bool
-        The estimator as published: locations anywhere in the range of the data, no caps on the
-        weights, ties taken as exact, and the published G and variance.
+        The estimator as published: locations anywhere in the range of the data, whatever its
+        peaks, no caps on the weights, ties taken as exact, and the published G and variance.
     min_weight : float, optional
         The lightest component to look for; 0.05, or 0 if `literal`. It keeps far outliers from
         being taken for a component.
@@ -115,7 +117,7 @@ def fit_location(
     fitted = tally if literal else box.without_strays(tally)
     if resolution is None:
         resolution = 0.0 if literal else default_resolution(fitted)
-    problem = Problem(fitted, box, float(resolution), literal)
+    problem = Problem(fitted, box, float(resolution), literal, min_weight)
     minimum, pvalues = _choose_k(problem, rng, workers) if is_auto else (problem.solve(most), {})
     polished = component.polish(fitted, minimum) if polish else None
     fit = LocationFit(tally, problem, minimum, polished, min_weight, pvalues)
@@ -127,11 +129,20 @@ def fit_location(
 def _choose_k(
     problem: Problem, rng: np.random.Generator, workers: Workers
 ) -> tuple[Estimate, dict[int, float]]:
-    """The objective always falls as K grows, so test each K in turn."""
-    pvalues = {}
-    for k in range(1, min(MAX_K + 1, len(problem.tally.counts))):
-        estimate = problem.solve(k)
-        pvalues[k] = fit_pvalue(problem, estimate, rng, workers)
-        if pvalues[k] > TEST_LEVEL:
-            break
-    return estimate, pvalues
+    """The objective always falls as K grows, so test each K in turn.
+
+    Enough components mimic any skewed peak. So few are tried beyond those that show as peaks, and
+    if none will do, the peaks are the answer.
+    """
+    possible = min(MAX_K, len(problem.tally.counts) - 1)
+    fewest = 1 if problem.literal else min(problem.n_peaks, possible)
+    most = min(max(problem.n_peaks + 1, MAX_CERTIFIED_K), possible)
+    estimates, pvalues = {}, {}
+    with progress_bar("choosing k", most):
+        for k in range(1, most + 1):
+            estimates[k] = problem.solve(k)
+            pvalues[k] = fit_pvalue(problem, estimates[k], rng, workers)
+            if k >= fewest and pvalues[k] > TEST_LEVEL:
+                return estimates[k], pvalues
+            report(1)
+    return estimates[min(problem.n_peaks, possible)], pvalues

@@ -4,41 +4,74 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from ..rounding import rounding_step
 from ..workers import Workers
-from .component import QUARTILE
-from .estimate import Estimate, Problem, nearest_residuals
-from .inference import CLEAR_ASYMMETRY, TEST_LEVEL, fit_pvalue
-from .region import is_lopsided
+from .component import Deconvolved
+from .estimate import CLEAR_ASYMMETRY, Estimate, Problem
+from .inference import TEST_LEVEL, fit_pvalue
 from .sample import HEAVIEST_BIN
 from .search import MAX_CERTIFIED_K
 
 UNSAFE_GAP_RATIOS = np.array([1 / 3, 1 / 2, 1, 2, 3])
-FAR = 10  # In robust standard deviations of a component.
+RARE = 0.01  # The level of a test that nobody asked for.
+# A flank is out of shape if its count is off by this factor and this many standard errors...
+MISFIT_FACTOR, MISFIT_SIGMAS = 1.5, 3.5
+MISFIT_SHARE = 0.001  # ...and by this share of all the values.
 
 
 def model_notes(
-    problem: Problem, estimate: Estimate, pvalues: Mapping[int, float]
+    problem: Problem, estimate: Estimate, fit: Deconvolved, pvalues: Mapping[int, float]
 ) -> Iterator[str]:
-    """Whether one component is enough, or K are too few. `pvalues` are the tests already run."""
-    k = len(estimate.weights)
-    pvalue = pvalues[1] if 1 in pvalues else fit_pvalue(problem, problem.solve(1), 0, Workers())
-    if k > 1 and pvalue > TEST_LEVEL:
+    """Whether one component is enough, or the model misfits. `pvalues` are tests already run."""
+    k, peaks = len(estimate.weights), problem.n_peaks
+    if k == 1 or peaks == 1 or problem.literal:
+        symmetry = pvalues.get(1) or fit_pvalue(problem, problem.solve(1), 0, Workers())
+        if k > 1 and symmetry > TEST_LEVEL:
+            yield (
+                f"One symmetric component explains the data (p = {symmetry:.2g}). Symmetric data "
+                f"always yield a split, so these {k} components are not identified, and may be "
+                "made up."
+            )
+    if peaks > k:
+        yield f"The data have {peaks} clear peaks, so k={k} is too few, or G has several."
+    elif pvalues.get(k, 1) <= TEST_LEVEL:
+        cause = "it is skewed" if k == 1 else "they are skewed, or differ in shape"
         yield (
-            f"One symmetric component explains the data (p = {pvalue:.2g}). Symmetric data always "
-            f"yield a split, so these {k} components are not identified, and may be made up."
+            f"No mixture of up to {max(pvalues)} symmetric components fits. This fit has one for "
+            f"each clear peak of the data, but {cause}."
         )
-    rejected = pvalue <= TEST_LEVEL if k == 1 else pvalues.get(k, 1) <= TEST_LEVEL
-    if rejected or problem.asymmetry_ratio(estimate) > CLEAR_ASYMMETRY:
+    elif k > 1 and (flank := _worst_flank(fit)):
+        yield f"The components differ in shape, or are skewed, or there are more: {flank}"
+    elif problem.asymmetry_ratio(estimate) > CLEAR_ASYMMETRY or (k == 1 and symmetry <= RARE):
         yield (
             f"With k={k} more asymmetry is left than chance explains: there are more components, "
             "or they are skewed, or they differ in shape."
         )
 
 
-def identifiability_notes(estimate: Estimate, n: int, min_weight: float) -> Iterator[str]:
+def _worst_flank(fit: Deconvolved) -> str | None:
+    """Describe the flank that departs most from the shared shape, if chance cannot explain it."""
+    seen, expected = fit.flanks()
+    sigmas = 2 * np.abs(
+        np.sqrt(seen + 1) - np.sqrt(expected + 1)
+    )  # The root of a count has SD 1/2.
+    fewer, more = np.minimum(seen, expected), np.maximum(seen, expected)
+    sigmas[(more < MISFIT_FACTOR * fewer) | (more - fewer < MISFIT_SHARE * fit.n)] = 0
+    flank, node = worst = np.unravel_index(sigmas.argmax(), sigmas.shape)
+    if sigmas[worst] < MISFIT_SIGMAS:
+        return None
+    distance = fit.component.nodes[node] * fit.component.bandwidth
+    return (
+        f"about {seen[worst]:,.0f} values lie over {distance:.2g} {('below', 'above')[flank % 2]} "
+        f"component {flank // 2 + 1}, where one symmetric shape would put {expected[worst]:,.0f}. "
+        "A component lighter than min_weight is not looked for."
+    )
+
+
+def identifiability_notes(problem: Problem, estimate: Estimate, min_weight: float) -> Iterator[str]:
     weights, gaps = estimate.weights, np.diff(estimate.locations)
-    k, lightest = len(weights), weights.argmin()
+    k, lightest, n = len(weights), weights.argmin(), problem.tally.n
+    if len(estimate.cuts) == k - 1 and problem.n_peaks >= k:  # Each has a peak to identify it.
+        return
     if weights[lightest] < max(min_weight, 1.5 / n):
         yield (
             f"Component {lightest + 1} has a weight of only {weights[lightest]:.2g}. With a weight "
@@ -54,15 +87,12 @@ def identifiability_notes(estimate: Estimate, n: int, min_weight: float) -> Iter
             "1/2, 1, 2 or 3, three components are not known to be identifiable."
         )
     if k > MAX_CERTIFIED_K:
-        yield (
-            f"Uncertified: with k={k} this is the best of many local searches, and no result on "
-            "identifiability is known."
-        )
+        yield f"Not all {k} components show as peaks, and beyond 3 they may not be identifiable."
 
 
 def search_notes(problem: Problem, estimate: Estimate) -> Iterator[str]:
     k, box = len(estimate.weights), problem.box
-    if k <= MAX_CERTIFIED_K and not estimate.certified:
+    if k <= MAX_CERTIFIED_K and not (estimate.certified or estimate.at_medians):
         yield (
             "Uncertified: too many fits are almost equally good to rule them all out. That is "
             "usual when k is larger than the data need."
@@ -77,33 +107,13 @@ def search_notes(problem: Problem, estimate: Estimate) -> Iterator[str]:
         yield "A weight is at the most that the data beyond its location allow; the fit is weak."
 
 
-def data_notes(problem: Problem, estimate: Estimate, variance: float, n: int) -> Iterator[str]:
+def data_notes(problem: Problem, n: int) -> Iterator[str]:
     tally = problem.tally
-    advice = "If they are a component too, raise k and set min_weight below that share."
     if strays := n - tally.n:
         yield (
             f"{strays:,} values ({100 * strays / n:.2g}%) lie far from all the rest, mostly on one "
-            f"side, and were left out of the fit. {advice}"
-        )
-    if problem.resolution:
-        yield (
-            f"The values are rounded to {problem.resolution:.6g}, so each was spread over that "
-            "width; resolution=0 takes them as exact."
+            "side, and were left out of the fit. If they are a component too, raise k and set "
+            "min_weight below that share."
         )
     if (hidden := tally.counts[tally.low < tally.high].max(initial=0) / tally.n) > 4 * HEAVIEST_BIN:
         yield f"{hidden:.0%} of the values share one bin, which limits the precision."
-
-    residuals = nearest_residuals(tally.points, estimate.locations)
-    order = np.abs(residuals).argsort()
-    median = abs(residuals[order[tally.counts[order].cumsum().searchsorted(tally.n / 2)]])
-    scale = max(median / QUARTILE, rounding_step(tally))
-    left, right = (int(tally.counts[sign * residuals > FAR * scale].sum()) for sign in (-1, 1))
-    if is_lopsided(left, right) and abs(left - right) > 0.001 * tally.n:
-        yield (
-            f"{abs(left - right) / tally.n:.1%} of the values lie far out on one side of the "
-            f"components, and pull them that way. {advice}"
-        )
-    if variance < 0:
-        yield "The variance estimate is negative; use the scale."
-    elif np.sqrt(variance) > 2.5 * scale > 0:
-        yield "Heavy tails or outliers dominate the variance; use the scale."

@@ -16,7 +16,6 @@ from .estimate import Estimate, nearest_residuals
 NODES_PER_BANDWIDTH = 2.5
 GROWTH = 0.01  # Far out, each node is this much further than the last.
 FARTHEST = 1e15  # In bandwidths.
-UNDERFLOW = 300  # exp(-2 * this) is still a float.
 EM_STEPS = 100
 POLISH_ROUNDS = 400
 QUARTILE = 0.6744897501960817  # Of the standard normal.
@@ -54,20 +53,41 @@ class Component:
         mass = self._masses[node] + (u - self.nodes[node]) * height
         return 0.5 + np.sign(t) * np.minimum(mass / self._masses[-1], 1) / 2
 
-    def posterior(self, x: Floats, estimate: Estimate, n: int) -> Floats:
-        """Each component's share of the density at the vector `x`, a row for each component.
 
-        One observation's worth of an exponential tail decides where no data were seen.
+@dataclass(frozen=True, eq=False)
+class Deconvolved:
+    """G, with the smoothed data that it was fitted to.
+
+    `cdf` is theirs at the `edges`, which like `theta` are in bandwidths from the first location.
+    """
+
+    component: Component
+    estimate: Estimate
+    n: int
+    theta: Floats
+    edges: Floats
+    cdf: Floats
+
+    def flanks(self) -> tuple[Floats, Floats]:
+        """Count the values that lie further than each node from their nearest location.
+
+        Returns the counts that are seen and those that the fit expects, with a row for each flank:
+        below the first location, above it, below the second, and so on.
         """
-        scale, locations = self.scale, estimate.locations
-        distance = np.abs(x - locations[:, None])
-        # Taken between the outer locations, the distances keep their differences however far x is.
-        inside = np.abs(x.clip(locations[0], locations[-1]) - locations[:, None])
-        beyond_nearest = np.minimum(inside - inside.min(axis=0), UNDERFLOW * scale)
-        nearest = np.minimum(distance.min(axis=0), UNDERFLOW * scale)
-        tail = np.exp(-(nearest + beyond_nearest) / scale) / (2 * n)
-        joint = estimate.weights[:, None] * (scale * self.pdf(distance) + tail)
-        return joint / joint.sum(axis=0)
+        unit = replace(self.component, bandwidth=1.0)
+        borders = np.concatenate([[-np.inf], self.theta[:-1] / 2 + self.theta[1:] / 2, [np.inf]])
+        ends = borders.repeat(2)[1:-1, None]
+        sides = np.tile([-1.0, 1.0], len(self.theta))[:, None]
+        starts = sides * np.minimum(
+            sides * self.theta.repeat(2)[:, None] + unit.nodes, sides * ends
+        )
+        x = np.hstack([ends, starts])
+        fitted = unit.cdf(x[..., None] - self.theta) @ self.estimate.weights
+        seen, expected = (
+            self.n * np.abs(cdf[:, 1:] - cdf[:, :1])
+            for cdf in (np.interp(x, self.edges, self.cdf), fitted)
+        )
+        return seen, expected
 
 
 class _Deconvolution:
@@ -153,10 +173,11 @@ class _Deconvolution:
         return float(np.abs(steps).max())
 
 
-def deconvolve(tally: Tally, estimate: Estimate) -> Component:
+def deconvolve(tally: Tally, estimate: Estimate) -> Deconvolved:
     """Estimate G for any K and any weights."""
     em = _Deconvolution(tally, estimate)
-    return Component(em.bandwidth, em.nodes, em.heights)
+    component = Component(em.bandwidth, em.nodes, em.heights)
+    return Deconvolved(component, estimate, tally.n, em.theta, em.edges, em.cdf)
 
 
 def polish(tally: Tally, estimate: Estimate) -> Estimate:

@@ -1,6 +1,6 @@
 """Estimate the locations, weights and variance from a tally."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import combinations, combinations_with_replacement
 
@@ -9,14 +9,19 @@ import numpy as np
 from ..kernels.jit import Floats, read_only
 from ..kernels.walsh import count_sums
 from ..tally import ONE_EACH, Tally
+from . import peaks
 from .curve import Curve
 from .hodges_lehmann import MAX_VALUES, hodges_lehmann
 from .objective import objective
 from .region import Box
-from .search import EXHAUSTIVE, MAX_CERTIFIED_K, THOROUGH, Effort, Search
+from .search import EXHAUSTIVE, MAX_CERTIFIED_K, NO_CUTS, THOROUGH, Effort, Search
 
 EXACT_KNOTS = 4096  # Up to here the search runs on the distinct values themselves.
 SEPARATE = 4  # Components are apart once the locations vary this many times more than they do.
+SEPARATE_MEDIANS = 2  # The same for medians, whose errors the other values do not offset.
+SMALL_SAMPLE = 100  # Up to here, even a wide gap may fall short of a clear valley.
+# A sum of squared normals exceeds this many times its mean with a probability of at most 1/200.
+CLEAR_ASYMMETRY = 7.88
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +30,10 @@ class Estimate:
     weights: Floats
     certified: bool = False
     is_capped: bool = False  # Whether a cap holds a weight back.
+    cuts: Floats = field(
+        default_factory=lambda: NO_CUTS
+    )  # Between its clusters, in the box's units.
+    at_medians: bool = False  # Whether those clusters placed the locations, and not the objective.
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +44,7 @@ class Problem:
     box: Box
     resolution: float
     literal: bool
+    min_weight: float
 
     @cached_property
     def curve(self) -> Curve:
@@ -44,10 +54,34 @@ class Problem:
     def unit_curve(self) -> Curve:
         return self.box.view(self.curve)
 
-    def search(self, curve: Curve) -> Search:
-        return Search(curve, capped=not self.literal)
+    @cached_property
+    def valleys(self) -> Floats:
+        return peaks.find_valleys(self.tally, self.min_weight, peaks.CLEAR)
+
+    @property
+    def n_peaks(self) -> int:
+        return len(self.valleys) + 1
+
+    def cuts(self, k: int) -> Floats:
+        """Where to part the data into at most `k` clusters, in the units of the box."""
+        if self.literal or k == 1:
+            return NO_CUTS
+        valleys = self.valleys
+        if len(valleys) < k - 1 and self.tally.n <= SMALL_SAMPLE:
+            likely = peaks.find_valleys(self.tally, self.min_weight, peaks.LIKELY)
+            valleys = likely if len(likely) == k - 1 else valleys
+        return np.sort(self.box.to_unit(valleys[: k - 1]))
 
     def solve(self, k: int, effort: Effort = THOROUGH) -> Estimate:
+        """A location in each cluster, unless only a G with several peaks fits the data."""
+        held = self._solve(k, effort, self.cuts(k))
+        if len(held.cuts) and self.n_peaks > k and self.asymmetry_ratio(held) > CLEAR_ASYMMETRY:
+            free = self._solve(k, effort, NO_CUTS)
+            if self.asymmetry_ratio(free) < 1:
+                return free
+        return held
+
+    def _solve(self, k: int, effort: Effort, cuts: Floats) -> Estimate:
         curve = self.unit_curve
         if len(curve.knots) > EXACT_KNOTS and not (self.literal and self.tally.exact):
             # The error of a ramp falls as its width squared, and the standard error as sqrt(n).
@@ -56,9 +90,11 @@ class Problem:
         if has_vertices and k == 1 and self.tally.n <= MAX_VALUES:
             centre = hodges_lehmann(self.tally.points, pairs="all", counts=self.tally.counts)
             return Estimate(np.array([centre]), np.ones(1), certified=True)
-        search = self.search(curve)
-        minimum = search.minimise(k, EXHAUSTIVE if has_vertices and effort is THOROUGH else effort)
+        search = Search(curve, not self.literal, cuts)
+        minimum = search.locate(k, EXHAUSTIVE if has_vertices and effort is THOROUGH else effort)
         locations = self.box.from_unit(minimum.theta)
+        if minimum.at_medians:
+            return Estimate(locations, minimum.weights, cuts=cuts, at_medians=True)
         if has_vertices:
             vertex = _nearest_vertex(self.tally.points, locations)
             there = search.at(self.box.to_unit(vertex), minimum.certified)
@@ -66,7 +102,7 @@ class Problem:
             if inside and there.value <= minimum.value + search.noise:
                 minimum, locations = there, vertex
         is_capped = Search(curve, capped=False).at(minimum.theta).value < minimum.value
-        return Estimate(locations, minimum.weights, minimum.certified, is_capped)
+        return Estimate(locations, minimum.weights, minimum.certified, is_capped, cuts)
 
     def variance(self, estimate: Estimate) -> float:
         seen = self.curve.cells > 0
@@ -125,5 +161,6 @@ def component_variance(
         centred = points - locations[0]
         variance = (counts @ (centred - counts / n @ centred) ** 2 + within) / (n - 1) - between
         nearest = (counts @ nearest_residuals(points, locations) ** 2 + within) / n
-        is_usable = variance > 0 and between <= SEPARATE**2 * nearest
+        separate = SEPARATE_MEDIANS if estimate.at_medians else SEPARATE
+        is_usable = variance > 0 and between <= separate**2 * nearest
     return float(variance if literal or is_usable else nearest)

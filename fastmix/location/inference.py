@@ -1,6 +1,7 @@
 """The bootstrap of a location fit, and the test that chooses K. Every refit is global."""
 
 from collections.abc import Mapping
+from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -14,13 +15,15 @@ from ..resampling import (
     Resampler,
     Seed,
     Spread,
+    generator,
     percentile_interval,
     replicate,
 )
-from ..workers import Workers
+from ..workers import Workers, report
 from .component import deconvolve, polish
 from .curve import Curve, pool
-from .estimate import Estimate, Problem, component_variance
+from .estimate import CLEAR_ASYMMETRY, Estimate, Problem, component_variance
+from .posterior import Posterior
 from .region import Box
 from .search import MAX_CERTIFIED_K, QUICK, Search
 
@@ -28,8 +31,7 @@ EXACT_KNOTS = 512  # Up to here a replicate keeps every distinct value.
 BATCH = 8
 TEST_RESAMPLES = 199
 TEST_LEVEL = 0.05
-# A sum of squared normals exceeds this many times its mean with a probability of at most 1/200.
-CLEAR_ASYMMETRY = 7.88
+ENOUGH = 20  # A test stops at this many samples as asymmetric as the data: it cannot reject.
 
 
 def parameters(locations: Floats, weights: Floats, variance: float) -> dict[str, float]:
@@ -74,6 +76,7 @@ class _Refit:
     k: int
     box: Box
     literal: bool
+    cuts: Floats
     knots: Floats
     means: Floats
     variances: Floats
@@ -82,12 +85,18 @@ class _Refit:
         return np.array([self._row(cells) for cells in batch])
 
     def _row(self, cells: Floats) -> list[float]:
-        found = Search(Curve(self.knots, cells), not self.literal).minimise(self.k, QUICK)
-        estimate = Estimate(self.box.from_unit(found.theta), found.weights)
+        found = Search(Curve(self.knots, cells), not self.literal, self.cuts).locate(self.k, QUICK)
+        locations = self.box.from_unit(found.theta)
+        estimate = Estimate(locations, found.weights, at_medians=found.at_medians)
         seen = cells > 0
         within = float(cells[seen] @ self.variances[seen])
         variance = component_variance(self.means[seen], cells[seen], within, estimate, self.literal)
-        return [*estimate.locations, *estimate.weights, variance, found.certified]
+        return [
+            *estimate.locations,
+            *estimate.weights,
+            variance,
+            found.certified or found.at_medians,
+        ]
 
 
 def _refit_polished(problem: Problem, k: int, batch: Floats) -> Floats:
@@ -100,7 +109,8 @@ def _refit_polished(problem: Problem, k: int, batch: Floats) -> Floats:
             tally = replace(tally, low=tally.low[seen], high=tally.high[seen], counts=whole)
             redrawn = replace(problem, tally=tally)
             found = polish(tally, redrawn.solve(k, QUICK))
-            row[:] = *found.locations, *found.weights, redrawn.variance(found), found.certified
+            is_done = found.certified or found.at_medians
+            row[:] = *found.locations, *found.weights, redrawn.variance(found), is_done
     return rows
 
 
@@ -123,13 +133,14 @@ def bootstrap(
     else:
         kept = curve.thinning(coarse_size(curve, k))
         counts, means, variances = pool_moments(problem.curve, kept)
-        refit = _Refit(k, problem.box, problem.literal, curve.knots[kept], means, variances)
+        knots = curve.knots[kept]
+        refit = _Refit(k, problem.box, problem.literal, estimate.cuts, knots, means, variances)
         resampler = Resampler((Multinomial(problem.tally.n, counts),), refit, names, BATCH)
     replicates = replicate(resampler, n_resamples, rng, workers)
 
     notes = []
     crossed = np.mean((replicates.columns["weight1"] > 0.5) != (estimate.weights[0] > 0.5))
-    if k == 2 and crossed > 0.05:
+    if k == 2 and crossed > 0.05 and len(estimate.cuts) == 0:
         notes.append(
             f"In {crossed:.0%} of the resamples the other component is the heavier one: the data "
             "allow quite different fits, so trust the intervals and not the estimates."
@@ -149,12 +160,40 @@ def fit_pvalue(problem: Problem, estimate: Estimate, rng: Seed, workers: Workers
     null = _fitted_curve(problem, coarse, estimate)
     if size < len(curve.knots):  # Bin the samples as the data are, as that leaves some asymmetry.
         null = null.thin(size)
-    refit = partial(_minima, null.knots, k, not problem.literal)
-    resampler = Resampler((Multinomial(problem.tally.n, null.cells),), refit, ("minimum",), BATCH)
-    minima = replicate(resampler, TEST_RESAMPLES, rng, workers, f"testing k={k}").columns["minimum"]
-    search = problem.search(coarse)
-    observed = problem.beyond_rounding(search.minimise(k, QUICK).value)
-    return float(1 + (minima >= observed - search.noise).sum()) / (1 + len(minima))
+    search = Search(coarse, not problem.literal, estimate.cuts)
+    observed = problem.beyond_rounding(search.minimise(k, QUICK).value) - search.noise
+    test = _Test(
+        replace(search, curve=null),
+        problem.tally.n,
+        problem.box.to_unit(estimate.locations),
+        observed,
+        int(generator(rng).integers(1 << 63)),
+    )
+    samples, found = range(TEST_RESAMPLES), 0
+    with closing(workers.map(test, samples, f"testing k={k}", [1] * len(samples))) as results:
+        for drawn, is_as_asymmetric in enumerate(results, 1):
+            if (found := found + is_as_asymmetric) == ENOUGH:
+                return found / drawn
+    return (1 + found) / (1 + TEST_RESAMPLES)
+
+
+@dataclass(frozen=True, eq=False)
+class _Test:
+    """Whether a sample from the curve of `null` leaves as much asymmetry as was `observed`."""
+
+    null: Search
+    n: int
+    theta: Floats
+    observed: float
+    entropy: int
+
+    def __call__(self, sample: int) -> bool:
+        curve = self.null.curve
+        cells = Multinomial(self.n, curve.cells)(np.random.default_rng([self.entropy, sample]), 1)
+        search = replace(self.null, curve=Curve(curve.knots, cells[0]))
+        is_below = search.is_below(self.observed, self.theta, QUICK)
+        report(1)
+        return not is_below
 
 
 def _fitted_curve(problem: Problem, curve: Curve, estimate: Estimate) -> Curve:
@@ -163,13 +202,8 @@ def _fitted_curve(problem: Problem, curve: Curve, estimate: Estimate) -> Curve:
     theta, members = box.to_unit(estimate.locations), np.ones((1, 1))
     if len(theta) > 1:
         x = box.low + box.radius * (1 + curve.middles)
-        members = deconvolve(problem.tally, estimate).posterior(x, estimate, problem.tally.n)
+        members = Posterior.of(deconvolve(problem.tally, estimate))(x)
     halves = [Curve(curve.knots - t, curve.cells * z) for t, z in zip(theta, members, strict=True)]
     g = Curve.sum([*halves, *(Curve(-half.knots[::-1], half.cells[::-1]) for half in halves)])
     shifted = zip(theta, estimate.weights / 2, strict=True)
     return Curve.sum([Curve(g.knots + t, g.cells * weight) for t, weight in shifted])
-
-
-def _minima(knots: Floats, k: int, capped: bool, batch: Floats) -> Floats:
-    searches = (Search(Curve(knots, cells), capped) for cells in batch)
-    return np.array([[search.minimise(k, QUICK).value] for search in searches])

@@ -11,8 +11,7 @@ from ..io import Batch, Source, write_output
 from ..kernels.jit import Floats
 from ..rows import Rows
 from ..workers import Workers
-from .component import Component
-from .estimate import Estimate
+from .posterior import Posterior
 from .result import LocationFit
 
 
@@ -24,13 +23,11 @@ def added_columns(k: int, prefix: str) -> dict[str, pa.DataType]:
 @dataclass(frozen=True, eq=False)
 class _Annotator:
     rows: Rows
-    component: Component
-    estimate: Estimate
-    n: int
+    posterior: Posterior
 
     def __call__(self, batch: Batch) -> tuple[list[Floats], None]:
         values = self.rows.statistics(batch, self.rows.values[0], self.rows.roles(batch)[0])
-        members = self.component.posterior(values, self.estimate, self.n)
+        members = self.posterior(values)
         return [*members, np.where(np.isnan(values), np.nan, members.argmax(axis=0) + 1)], None
 
 
@@ -38,7 +35,7 @@ def write_memberships(
     fit: LocationFit, source: Source, rows: Rows, output: Any, prefix: str, workers: Workers
 ) -> None:
     added = added_columns(fit.k, prefix)
-    model = (fit.locations.tolist(), fit.weights.tolist(), fit.component.heights.tolist())
+    model = (fit.locations.tolist(), fit.weights.tolist(), fit.memberships.heights.tolist())
     identity = hashlib.sha256(repr((rows, list(added), model)).encode()).hexdigest()
-    annotator = _Annotator(rows, fit.component, fit.estimate, fit.n)
+    annotator = _Annotator(rows, fit.memberships)
     write_output(source, output, annotator, added=added, workers=workers, identity=identity)

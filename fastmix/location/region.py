@@ -9,9 +9,6 @@ from ..tally import Tally
 from .curve import Curve
 
 CAP_SIGMAS = 3  # How many standard errors a parameter may go beyond what the data allow it.
-STRIPS = np.linspace(-1.5, 1.5, 97)  # Clusters are runs of these that each hold...
-STRIP_SHARE = 0.005  # ...this much of the data.
-CLUSTER_SIZE = 10
 DETACHED = 8  # An empty stretch of this many radii of the box cuts off what lies beyond.
 
 
@@ -87,27 +84,3 @@ def is_lopsided(left: int, right: int) -> bool:
 def anywhere(k: int) -> Floats:
     """The limits of k locations, as a row of the lowest and a row of the highest."""
     return np.array([[-1.0] * k, [1.0] * k])
-
-
-def cluster_limits(curve: Curve, k: int) -> Floats:
-    """If the data are k clusters, further apart than wide, hold a location near each median.
-
-    Clusters of equal weight are symmetric as a whole, and then the objective is as low with the
-    locations in the empty space between them.
-    """
-    below = curve.count(STRIPS)
-    is_full = np.diff(below) > STRIP_SHARE * curve.n
-    ends = np.flatnonzero(np.diff(is_full, prepend=False, append=False))
-    if len(ends) < 2 * k:
-        return anywhere(k)
-    gaps = ends[1:-1].reshape(-1, 2)
-    ends = np.sort([ends[0], *gaps[np.ptp(gaps, axis=1).argsort()[1 - k :]].ravel(), ends[-1]])
-    lengths = np.diff(ends)
-    if lengths[1::2].min() < lengths[0::2].max():
-        return anywhere(k)
-    before, sizes = below[ends[0::2]], np.diff(below[ends])[0::2]
-    # Any value outside the clusters may belong to any of them.
-    leeway = (CAP_SIGMAS * np.sqrt(sizes) + curve.n - sizes.sum()) / 2
-    if sizes.min() < CLUSTER_SIZE or (leeway >= sizes / 2).any():
-        return anywhere(k)
-    return curve.quantile((before + sizes / 2 + [-leeway, leeway]) / curve.n).clip(-1, 1)

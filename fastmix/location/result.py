@@ -15,12 +15,15 @@ from ..summary import wrap_note
 from ..tally import Tally
 from ..workers import Workers
 from . import checks, inference
-from .component import Component, deconvolve, inverted_cdf
+from .component import Component, Deconvolved, deconvolve, inverted_cdf
 from .curve import Curve
 from .estimate import Estimate, Problem
 from .objective import objective
+from .posterior import Posterior
+from .search import MAX_CERTIFIED_K
 
 CDF_METHODS = ("smooth", "raw", "monotone")
+HEAVY_TAILS = 2.5  # A standard deviation of this many robust scales describes only the tails.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -32,7 +35,8 @@ class LocationFit:
     k, locations, weights : the components, from left to right.
     variance, scale : of G. The scale is its interquartile range over 1.349, so it always exists.
     objective : the asymmetry that is left; see `fastmix.location_objective`.
-    certified : whether the search proved that it found the global minimum.
+    certified : whether the search proved that no fit within `searched` has a lower objective.
+    searched : in words, the fits that the safeguards allow.
     k_pvalues : under ``k="auto"``, the p-value of each number of components that was tested.
     n, n_missing : how many values were counted, and how many were missing.
     notes : what the data say against the fit.
@@ -66,6 +70,24 @@ class LocationFit:
         return self.minimum.certified
 
     @property
+    def searched(self) -> str:
+        box, clusters = self.problem.box, len(self.minimum.cuts) + 1
+        digits = _digits(np.array([box.low, box.high]), box.radius) - 1
+        words = f"locations from {box.low:.{digits}g} to {box.high:.{digits}g}"
+        if clusters > 1:
+            words += ", one in each cluster" if clusters == self.k else ", spanning the clusters"
+        if 1 < self.k <= MAX_CERTIFIED_K and not self.problem.literal:
+            words += ", with capped weights"
+        return words
+
+    @property
+    def search_outcome(self) -> str:
+        """What is proved of the fit, in words."""
+        if self.minimum.at_medians:
+            return "the clusters' medians, as symmetry alone does not place the locations"
+        return ("certified" if self.certified else "not certified") + f" for {self.searched}"
+
+    @property
     def n(self) -> int:
         return self.tally.n
 
@@ -87,8 +109,16 @@ class LocationFit:
         return self.problem.variance(self.estimate)
 
     @cached_property
-    def component(self) -> Component:
+    def _deconvolved(self) -> Deconvolved:
         return deconvolve(self.problem.tally, self.estimate)
+
+    @property
+    def component(self) -> Component:
+        return self._deconvolved.component
+
+    @cached_property
+    def memberships(self) -> Posterior:
+        return Posterior.of(self._deconvolved)
 
     @property
     def scale(self) -> float:
@@ -97,10 +127,10 @@ class LocationFit:
     @cached_property
     def notes(self) -> tuple[str, ...]:
         return (
-            *checks.model_notes(self.problem, self.minimum, self.k_pvalues),
-            *checks.identifiability_notes(self.estimate, self.n, self.min_weight),
+            *checks.model_notes(self.problem, self.minimum, self._deconvolved, self.k_pvalues),
+            *checks.identifiability_notes(self.problem, self.estimate, self.min_weight),
             *checks.search_notes(self.problem, self.minimum),
-            *checks.data_notes(self.problem, self.estimate, self.variance, self.n),
+            *checks.data_notes(self.problem, self.n),
         )
 
     def cdf(self, t: Any, method: str | None = None) -> Floats:
@@ -147,7 +177,7 @@ class LocationFit:
                [nan, nan]])
         """
         x = _as_points(x)
-        members = self.component.posterior(x.ravel(), self.estimate, self.n)
+        members = self.memberships(x.ravel())
         return members.T.reshape(*x.shape, self.k)
 
     def bootstrap(
@@ -158,7 +188,7 @@ class LocationFit:
         threads: int | None = None,
         client: Any = None,
     ) -> Bootstrap:
-        """Resample the data, and find the global minimum again each time.
+        """Resample the data, and search the whole range again each time.
 
         The parameters are "location1", ..., "weight1", ... and "variance".
 
@@ -190,6 +220,7 @@ class LocationFit:
             "scale": self.scale,
             "objective": self.objective,
             "certified": self.certified,
+            "searched": self.searched,
             "polished": self.polished is not None,
             "resolution": self.resolution,
             "k_pvalues": {str(k): pvalue for k, pvalue in self.k_pvalues.items()},
@@ -199,15 +230,23 @@ class LocationFit:
         }
 
     def __repr__(self) -> str:
-        search = "the certified global minimum" if self.certified else "not certified"
-        if self.polished is not None:
-            search = f"after the polish; its start was {search}"
         lines = describe_components(self, self.scale)
-        lines.append(("Variance", f"{self.variance:.4g} (robust scale {self.scale:.4g})"))
-        lines.append(("Objective", f"{self.objective:.6g}, {search}"))
+        if self.resolution:
+            lines.append(("Rounding", f"each value was spread over {self.resolution:.6g}"))
+        scale = f"robust scale {self.scale:.4g}"
+        if self.variance < 0:
+            scale += "; use that, as the variance is lost in noise"
+        elif np.sqrt(self.variance) > HEAVY_TAILS * self.scale:
+            scale += "; use that, as heavy tails or outliers dominate the variance"
+        lines.append(("Variance", f"{self.variance:.4g} ({scale})"))
+        polished = "" if self.polished is None else ", after the polish that followed the search"
+        lines.append(("Objective", f"{self.objective:.6g}{polished}"))
+        lines.append(("Search", self.search_outcome))
         if self.k_pvalues:
             tests = (f"p = {pvalue:.3g} for k={k}" for k, pvalue in self.k_pvalues.items())
-            lines.append(("Choice of k", ", ".join(tests)))
+            peaks = self.problem.n_peaks
+            shown = f"{peaks} clear peak{'s' * (peaks > 1)}"
+            lines.append(("Choice of k", f"{shown}; {', '.join(tests)}"))
         return "\n".join([*align(lines), *map(wrap_note, self.notes)])
 
 
@@ -215,10 +254,14 @@ def _as_points(values: Any) -> Floats:
     return as_numbers(values, "the points").astype(np.float64)
 
 
+def _digits(values: Floats, scale: float) -> int:
+    return int(np.clip(5 + np.log10(np.abs(values).max() / scale + 1), 5, 16))
+
+
 def describe_components(fit: Any, scale: float) -> list[tuple[str, str]]:
     """Label the row counts and each component, with digits enough for locations far from zero."""
     rows = f"{fit.n:,}" + (f" (not counted: {fit.n_missing:,} missing)" if fit.n_missing else "")
-    digits = int(np.clip(5 + np.log10(np.abs(fit.locations).max() / scale + 1), 5, 16))
+    digits = _digits(fit.locations, scale)
     components = [
         (f"Component {a + 1}", f"location {location:.{digits}g}, weight {weight:.4f}")
         for a, (location, weight) in enumerate(zip(fit.locations, fit.weights, strict=True))

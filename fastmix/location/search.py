@@ -1,20 +1,23 @@
 """Find the global minimum of the objective: branch and bound, or a multistart beyond K = 3."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
 from ..kernels import location as kernels
 from ..kernels.jit import Floats
 from ..kernels.location import CENTRE, HALF
+from .clusters import Clusters
 from .curve import Curve
-from .region import CAP_SIGMAS, anywhere, cluster_limits
+from .region import CAP_SIGMAS, anywhere
 
 MAX_CERTIFIED_K = 3
 CERTIFIED_GAP = 1e-3  # A certificate says that nothing is lower by more than this share.
 BOX_COST = {2: 30, 3: 130}  # In the steps of a sweep, which take about 4 ns each.
 ROUND_COST = 20_000
 MAX_BOXES = 1 << 20  # At one depth; it bounds the memory.
+NO_CUTS: Floats = np.empty(0)
 
 
 @dataclass(frozen=True)
@@ -39,14 +42,19 @@ class Minimum:
     weights: Floats
     value: float
     certified: bool
+    at_medians: bool = False  # Whether the clusters placed the locations, and not the objective.
 
 
 @dataclass(frozen=True, eq=False)
 class Search:
-    """The objective on a curve in the units of the box; `capped` adds what the data allow."""
+    """The objective on a curve in the units of the box; `capped` adds what the data allow.
+
+    `cuts` part the data into clusters, each of which holds a location.
+    """
 
     curve: Curve
     capped: bool
+    cuts: Floats = field(default_factory=lambda: NO_CUTS)
 
     @property
     def noise(self) -> float:
@@ -56,6 +64,13 @@ class Search:
     @property
     def _data(self) -> tuple[Floats, Floats, float]:
         return *self.curve.tables, CAP_SIGMAS / np.sqrt(self.curve.n) if self.capped else np.inf
+
+    @cached_property
+    def _clusters(self) -> Clusters:
+        return Clusters(self.curve, self.cuts)
+
+    def _limits(self, k: int) -> Floats:
+        return self._clusters.limits(k) if len(self.cuts) else anywhere(k)
 
     def at(self, theta: Floats, certified: bool = False) -> Minimum:
         """Profile out the weights."""
@@ -71,7 +86,7 @@ class Search:
         return value, np.sort(theta)
 
     def minimise(self, k: int, effort: Effort) -> Minimum:
-        limits = cluster_limits(self.curve, k) if self.capped and k > 1 else anywhere(k)
+        limits = self._limits(k)
         if k == 1:  # Convex.
             theta, step, certified = self.curve.quantile(np.array([0.5])), 0.05, True
         elif k <= MAX_CERTIFIED_K:
@@ -79,6 +94,22 @@ class Search:
         else:
             (theta, step), certified = self._multistart(limits, effort), False
         return self.at(self.descend(theta, limits, step, effort.tolerance / 1000)[1], certified)
+
+    def is_below(self, value: float, start: Floats, effort: Effort) -> bool:
+        """Whether the minimum is below `value`. A descent from a good `start` often shows it."""
+        if self.descend(start, self._limits(len(start)), 0.01, effort.tolerance)[0] < value:
+            return True
+        return len(start) > 1 and self.minimise(len(start), effort).value < value
+
+    def locate(self, k: int, effort: Effort) -> Minimum:
+        """The minimum; or the clusters' medians, where the objective cannot place the locations."""
+        if k == 1 or len(self.cuts) != k - 1:
+            return self.minimise(k, effort)
+        if not self._clusters.are_mirrored:
+            minimum = self.minimise(k, effort)
+            if not self._clusters.hold_back(minimum.theta):
+                return minimum
+        return replace(self.at(self._clusters.medians.clip(-1, 1)), at_medians=True)
 
     def _branch_and_bound(self, limits: Floats, effort: Effort) -> tuple[Floats, float, bool]:
         """Halve all boxes that could hold a lower value than the best centre, until none can."""

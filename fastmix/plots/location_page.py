@@ -59,8 +59,10 @@ def _facts(fit: LocationFit) -> Iterator[tuple[str, str, str]]:
     yield "Variance", f"{fit.variance:.4g}", "Of one component; unreliable with heavy tails."
     yield "Scale", f"{fit.scale:.4g}", "Like a standard deviation, but from the quartiles."
     yield "Objective", f"{fit.objective:.6g}", "The asymmetry that the fit leaves unexplained."
-    if fit.certified:
-        yield "Search", "certified", "No other locations in the range searched fit better."
+    if fit.minimum.at_medians:
+        yield "Search", "cluster medians", "Symmetry alone does not place these locations."
+    elif fit.certified:
+        yield "Search", "certified", f"Nothing fits better among {fit.searched}."
     else:
         yield "Search", "not certified", "Other locations may fit better."
     if fit.polished is not None:
