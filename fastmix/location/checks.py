@@ -39,8 +39,11 @@ def model_notes(
             f"No mixture of up to {max(pvalues)} symmetric components fits. This fit has one for "
             f"each clear peak of the data, but {cause}."
         )
-    elif k > 1 and (flank := _worst_flank(fit)):
-        yield f"The components differ in shape, or are skewed, or there are more: {flank}"
+    elif flank := _worst_flank(fit):
+        cause = "The data are skewed" if k == 1 else "The components differ in shape or are skewed"
+        yield (
+            f"{cause}: {flank}. Or there are more components; a lower min_weight finds light ones."
+        )
     elif problem.asymmetry_ratio(estimate) > CLEAR_ASYMMETRY or (k == 1 and symmetry <= RARE):
         yield (
             f"With k={k} more asymmetry is left than chance explains: there are more components, "
@@ -62,8 +65,7 @@ def _worst_flank(fit: Deconvolved) -> str | None:
     distance = fit.component.nodes[node] * fit.component.bandwidth
     return (
         f"about {seen[worst]:,.0f} values lie over {distance:.2g} {('below', 'above')[flank % 2]} "
-        f"component {flank // 2 + 1}, where one symmetric shape would put {expected[worst]:,.0f}. "
-        "A component lighter than min_weight is not looked for."
+        f"component {flank // 2 + 1}, where one symmetric shape would put {expected[worst]:,.0f}"
     )
 
 

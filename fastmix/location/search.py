@@ -16,6 +16,7 @@ MAX_CERTIFIED_K = 3
 CERTIFIED_GAP = 1e-3  # A certificate says that nothing is lower by more than this share.
 BOX_COST = {2: 30, 3: 130}  # In the steps of a sweep, which take about 4 ns each.
 ROUND_COST = 20_000
+REFINING = 5e7  # The steps after which a search that is already certified stops.
 MAX_BOXES = 1 << 20  # At one depth; it bounds the memory.
 NO_CUTS: Floats = np.empty(0)
 
@@ -117,8 +118,10 @@ class Search:
         cache, cached = np.full((kernels.CACHE_ROWS, 3), np.nan), 0
         boxes = np.ones((1, 3, k + 1))
         boxes[0, CENTRE, :k], boxes[0, HALF, :k] = limits.mean(axis=0), np.ptp(limits, axis=0) / 2
-        best, value, steps = boxes[0], np.inf, 0
-        while 0 < len(boxes) << k <= MAX_BOXES and steps < effort.steps:
+        best, value, steps, certified = boxes[0], np.inf, 0, False
+        while 0 < len(boxes) << k <= MAX_BOXES and steps < (
+            REFINING if certified else effort.steps
+        ):
             parts = np.empty(((len(boxes) << k) + 1, 3, k + 1))
             parts = parts[: kernels.split_boxes(boxes, parts)]
             sweeps = kernels.bound_boxes(*data, cache, parts)
@@ -129,8 +132,8 @@ class Search:
             if lowest[CENTRE, k] < value:
                 best, value = lowest.copy(), lowest[CENTRE, k]
             boxes = parts.compress(parts[:, HALF, k] < value * (1 - effort.tolerance) - noise, 0)
-        certified = (boxes[:, HALF, k] >= value * (1 - CERTIFIED_GAP) - noise).all()
-        return best[CENTRE, :k], best[HALF, :k].min(), bool(certified)
+            certified = bool((boxes[:, HALF, k] >= value * (1 - CERTIFIED_GAP) - noise).all())
+        return best[CENTRE, :k], best[HALF, :k].min(), certified
 
     def _multistart(self, limits: Floats, effort: Effort) -> tuple[Floats, float]:
         """Descend from scattered quantiles, and from the best so far with one location moved."""

@@ -79,9 +79,9 @@ def _better_rival(deviance: Callable[[Floats], float], n: int) -> str | None:
     So a rival wins if it fits, clearly leads the plainer kinds of signal, and does not clearly
     trail any blend of them.
     """
-    plain = np.inf
+    plain, chance = np.inf, LEAD * min(RIVAL_ROWS / n, 1)  # Scaled counts have less noise.
     for signal in FAR, NEAR:
-        if (plain := min(plain, deviance(_normal_with(signal)))) <= 2 * LEAD:  # As chance leaves.
+        if (plain := min(plain, deviance(_normal_with(signal)))) <= LEAD + chance:
             return None
     limit = deviance(_normal_with(ANY)) + LAG
     rival, cause = min((deviance(cdfs), cause) for cause, cdfs in _rivals())
