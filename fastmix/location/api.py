@@ -13,7 +13,7 @@ from ..rows import Names, open_rows
 from ..workers import Workers, progress_bar, report
 from . import component
 from .estimate import Estimate, Problem
-from .inference import TEST_LEVEL, fit_pvalue
+from .inference import fit_pvalue, level_of_test
 from .memberships import added_columns, write_memberships
 from .region import Box
 from .result import LocationFit
@@ -54,7 +54,7 @@ def fit_location(
         Finite numbers. Missing values are skipped and counted.
     k : int or "auto"
         The number of components, from 1 to 6. "auto" takes one for each clear peak of the data,
-        and more if a bootstrap test at the 5% level asks for them.
+        and more if a bootstrap test asks for them.
     column, where, encoding
         For a table: the column of values, conditions on the rows, and the text encoding.
     counts : array_like or str, optional
@@ -138,11 +138,12 @@ def _choose_k(
     fewest = 1 if problem.literal else min(problem.n_peaks, possible)
     most = min(max(problem.n_peaks + 1, MAX_CERTIFIED_K), possible)
     estimates, pvalues = {}, {}
-    with progress_bar("choosing k", most):
-        for k in range(1, most + 1):
+    candidates = sorted({1, *range(fewest, most + 1)})
+    with progress_bar("choosing k", len(candidates)):
+        for k in candidates:
             estimates[k] = problem.solve(k)
             pvalues[k] = fit_pvalue(problem, estimates[k], rng, workers)
-            if k >= fewest and pvalues[k] > TEST_LEVEL:
+            if k >= fewest and pvalues[k] > level_of_test(problem, k):
                 return estimates[k], pvalues
             report(1)
     return estimates[min(problem.n_peaks, possible)], pvalues

@@ -7,12 +7,11 @@ import numpy as np
 from ..workers import Workers
 from .component import Deconvolved
 from .estimate import CLEAR_ASYMMETRY, Estimate, Problem
-from .inference import TEST_LEVEL, fit_pvalue
+from .inference import STRICT_LEVEL, TEST_LEVEL, fit_pvalue, level_of_test
 from .sample import HEAVIEST_BIN
 from .search import MAX_CERTIFIED_K
 
 UNSAFE_GAP_RATIOS = np.array([1 / 3, 1 / 2, 1, 2, 3])
-RARE = 0.01  # The level of a test that nobody asked for.
 # A flank is out of shape if its count is off by this factor and this many standard errors...
 MISFIT_FACTOR, MISFIT_SIGMAS = 1.5, 3.5
 MISFIT_SHARE = 0.001  # ...and by this share of all the values.
@@ -33,18 +32,20 @@ def model_notes(
             )
     if peaks > k:
         yield f"The data have {peaks} clear peaks, so k={k} is too few, or G has several."
-    elif pvalues.get(k, 1) <= TEST_LEVEL:
+    elif pvalues.get(k, 1) <= level_of_test(problem, k):
         cause = "it is skewed" if k == 1 else "they are skewed, or differ in shape"
         yield (
             f"No mixture of up to {max(pvalues)} symmetric components fits. This fit has one for "
-            f"each clear peak of the data, but {cause}."
+            f"each clear peak of the data, but {cause}; or a component is lighter than min_weight."
         )
     elif flank := _worst_flank(fit):
         cause = "The data are skewed" if k == 1 else "The components differ in shape or are skewed"
         yield (
             f"{cause}: {flank}. Or there are more components; a lower min_weight finds light ones."
         )
-    elif problem.asymmetry_ratio(estimate) > CLEAR_ASYMMETRY or (k == 1 and symmetry <= RARE):
+    elif problem.asymmetry_ratio(estimate) > CLEAR_ASYMMETRY or (
+        k == 1 and symmetry <= STRICT_LEVEL
+    ):
         yield (
             f"With k={k} more asymmetry is left than chance explains: there are more components, "
             "or they are skewed, or they differ in shape."
@@ -93,8 +94,10 @@ def identifiability_notes(problem: Problem, estimate: Estimate, min_weight: floa
 
 
 def search_notes(problem: Problem, estimate: Estimate) -> Iterator[str]:
+    if estimate.at_medians:
+        return
     k, box = len(estimate.weights), problem.box
-    if k <= MAX_CERTIFIED_K and not (estimate.certified or estimate.at_medians):
+    if k <= MAX_CERTIFIED_K and not estimate.certified:
         yield (
             "Uncertified: too many fits are almost equally good to rule them all out. That is "
             "usual when k is larger than the data need."

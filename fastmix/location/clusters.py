@@ -54,8 +54,9 @@ class Clusters:
         leeway = np.minimum(leeway, np.maximum(sizes / 2 - 1, 0))
         ranges = self._from_middle(np.array([-leeway, leeway])).clip(-1, 1)
         # On a lattice, the search meets the same sums of locations again, and finds them cached.
-        step = 2 ** np.floor(np.log2(max((ranges[1] - ranges[0]).min(), 1e-15) / 4))
-        return step * np.array([np.floor(ranges[0] / step), np.ceil(ranges[1] / step)])
+        step = 2 ** np.floor(np.log2(max((ranges[1] - ranges[0]).min(), 1e-14) / 4))
+        low = np.minimum(step * np.floor(ranges[0] / step), 1 - step)
+        return np.array([low, np.maximum(step * np.ceil(ranges[1] / step), low + step)])
 
     def limits(self, k: int) -> Floats:
         """Where `k` locations may be. If they outnumber the clusters, only the outer are held."""
@@ -72,6 +73,7 @@ class Clusters:
         is_alike = np.abs(sizes - sizes[::-1]) <= CAP_SIGMAS * np.sqrt(sizes + sizes[::-1])
         return bool(is_alike.all() and lowest.max() <= highest.min())
 
-    def hold_back(self, theta: Floats) -> bool:
-        """Whether only the limits keep a location in its cluster."""
-        return bool((np.abs(theta - self._ranges) < EDGE * np.diff(self._ranges, axis=0)).any())
+    def overrule(self, theta: Floats, weights: Floats) -> bool:
+        """Whether only the limits keep a location in its cluster, or it gets under half of that."""
+        is_held = np.abs(theta - self._ranges) < EDGE * np.diff(self._ranges, axis=0)
+        return bool(is_held.any() or (2 * weights * self.curve.n < self.sizes).any())

@@ -77,7 +77,10 @@ class Problem:
         held = self._solve(k, effort, self.cuts(k))
         if len(held.cuts) and self.n_peaks > k and self.asymmetry_ratio(held) > CLEAR_ASYMMETRY:
             free = self._solve(k, effort, NO_CUTS)
-            if self.asymmetry_ratio(free) < 1:
+            is_skewed = (
+                self.asymmetry_ratio(self.solve(1)) > CLEAR_ASYMMETRY
+            )  # Else any fit will do.
+            if is_skewed and self.asymmetry_ratio(free) < 1:
                 return free
         return held
 

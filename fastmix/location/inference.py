@@ -31,6 +31,7 @@ EXACT_KNOTS = 512  # Up to here a replicate keeps every distinct value.
 BATCH = 8
 TEST_RESAMPLES = 199
 TEST_LEVEL = 0.05
+STRICT_LEVEL = 0.01
 ENOUGH = 20  # A test stops at this many samples as asymmetric as the data: it cannot reject.
 
 
@@ -148,6 +149,11 @@ def bootstrap(
     if k <= MAX_CERTIFIED_K and (unproven := int((replicates.columns["certified"] == 0).sum())):
         notes.append(f"{unproven:,} refits stopped before their minimum was certified.")
     return summarise(estimates, replicates, confidence_level, notes)
+
+
+def level_of_test(problem: Problem, k: int) -> float:
+    """It takes more to overrule clusters that the data plainly show."""
+    return STRICT_LEVEL if k == problem.n_peaks > 1 else TEST_LEVEL
 
 
 def fit_pvalue(problem: Problem, estimate: Estimate, rng: Seed, workers: Workers) -> float:

@@ -8,12 +8,15 @@ from scipy import special
 
 from ..kernels.jit import Floats
 from ..tally import Tally
+from .curve import interleave
 
 BLOCKS = 128  # Densities are compared on runs of this many blocks of equal count.
 RUNS = np.array([1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48])
 # How much the confidence limits are narrowed, in standard errors. A normal sample then shows a
 # CLEAR valley in about 1%. A LIKELY one will do in a small sample, if k asks for it.
-CLEAR, LIKELY = 0.25, 0.8
+CLEAR, LIKELY = 0.15, 0.8
+CLOSE = 0.1  # Of the range of the middle 90% of the values.
+FEWEST = 5  # Fewer values than this are often close by chance, and make no peak.
 DEEP = 0.9  # A valley is lower than this share of both peaks, however many values there are.
 
 
@@ -27,6 +30,7 @@ def find_valleys(tally: Tally, min_weight: float, leniency: float) -> Floats:
     sigmas = np.sqrt(2 + 2 * np.log(np.maximum(len(edges) / RUNS, 1))) - leniency
     limits = special.gammaincinv(block * RUNS, special.ndtr([-sigmas, sigmas]))
     least, most = np.log(limits)[:, run] - length
+    least[block * RUNS[run] < min(FEWEST, tally.n / 8)] = -np.inf
 
     def depths(first: int, last: int) -> Floats:
         """How far each run certainly lies below a run on either side, within these blocks."""
@@ -52,12 +56,25 @@ def find_valleys(tally: Tally, min_weight: float, leniency: float) -> Floats:
 
 
 def _blocks(tally: Tally) -> tuple[Floats, float]:
-    """The edges of blocks of equal count, and that count. Ties are spread to their neighbours.
+    """The edges of blocks of equal count, and that count. Ties are spread over the usual gap.
 
-    A value counts no more often than one beside it: a favourite number is not a cluster.
+    A favourite number is not a cluster, so a value with a close neighbour counts no more often
+    than one beside it.
     """
+    points, gaps = tally.points, np.diff(tally.points)
+    padded = np.pad(gaps, 1, constant_values=np.inf)
+    room = np.minimum(padded[:-1], padded[1:])
     padded = np.pad(tally.counts, 1)
-    counts = np.minimum(tally.counts, np.maximum(padded[:-2], padded[2:]))
-    ranks = counts.cumsum() - counts / 2
-    levels, block = np.linspace(ranks[0], ranks[-1], min(counts.sum(), BLOCKS + 1), retstep=True)
-    return np.interp(levels, ranks, tally.points), max(float(block), 1.0)
+    counts = np.where(
+        room < CLOSE * np.ptp(tally.quantile([0.05, 0.95])),
+        np.minimum(tally.counts, np.maximum(padded[:-2], padded[2:])),
+        tally.counts,
+    )
+    through, half = counts.cumsum() - 0.5, np.minimum(room, np.median(gaps)) / 2 * (1 - 1 / counts)
+    size = min(counts.sum(), BLOCKS + 1)
+    levels, block = np.linspace(0.5, through[-1], size, retstep=True)
+    ranks, places = (
+        interleave(through - counts + 1, through),
+        interleave(points - half, points + half),
+    )
+    return np.interp(levels, ranks, places), float(block)

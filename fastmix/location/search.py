@@ -1,6 +1,6 @@
 """Find the global minimum of the objective: branch and bound, or a multistart beyond K = 3."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -98,9 +98,12 @@ class Search:
 
     def is_below(self, value: float, start: Floats, effort: Effort) -> bool:
         """Whether the minimum is below `value`. A descent from a good `start` often shows it."""
-        if self.descend(start, self._limits(len(start)), 0.01, effort.tolerance)[0] < value:
+        limits, k = self._limits(len(start)), len(start)
+        if self.descend(start, limits, 0.01, effort.tolerance)[0] < value:
             return True
-        return len(start) > 1 and self.minimise(len(start), effort).value < value
+        if 1 < k <= MAX_CERTIFIED_K:
+            return self.at(self._branch_and_bound(limits, effort, value)[0]).value < value
+        return k > 1 and self.minimise(k, effort).value < value
 
     def locate(self, k: int, effort: Effort) -> Minimum:
         """The minimum; or the clusters' medians, where the objective cannot place the locations."""
@@ -108,12 +111,18 @@ class Search:
             return self.minimise(k, effort)
         if not self._clusters.are_mirrored:
             minimum = self.minimise(k, effort)
-            if not self._clusters.hold_back(minimum.theta):
+            if not self._clusters.overrule(minimum.theta, minimum.weights):
                 return minimum
-        return replace(self.at(self._clusters.medians.clip(-1, 1)), at_medians=True)
+        medians, shares = self._clusters.medians.clip(-1, 1), self._clusters.sizes / self.curve.n
+        return Minimum(medians, shares, np.nan, certified=False, at_medians=True)
 
-    def _branch_and_bound(self, limits: Floats, effort: Effort) -> tuple[Floats, float, bool]:
-        """Halve all boxes that could hold a lower value than the best centre, until none can."""
+    def _branch_and_bound(
+        self, limits: Floats, effort: Effort, target: float | None = None
+    ) -> tuple[Floats, float, bool]:
+        """Halve all boxes that could hold a lower value than the best centre, until none can.
+
+        With a `target`, only go on until it is known whether anything lies below that.
+        """
         k, data, noise = limits.shape[1], self._data, self.noise
         cache, cached = np.full((kernels.CACHE_ROWS, 3), np.nan), 0
         boxes = np.ones((1, 3, k + 1))
@@ -131,7 +140,8 @@ class Search:
             lowest = parts[parts[:, CENTRE, k].argmin()]
             if lowest[CENTRE, k] < value:
                 best, value = lowest.copy(), lowest[CENTRE, k]
-            boxes = parts.compress(parts[:, HALF, k] < value * (1 - effort.tolerance) - noise, 0)
+            bar = value if target is None else target if target <= value else 0.0
+            boxes = parts.compress(parts[:, HALF, k] < bar * (1 - effort.tolerance) - noise, 0)
             certified = bool((boxes[:, HALF, k] >= value * (1 - CERTIFIED_GAP) - noise).all())
         return best[CENTRE, :k], best[HALF, :k].min(), certified
 
