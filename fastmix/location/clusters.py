@@ -13,7 +13,7 @@ from ..kernels.jit import Floats
 from .curve import Curve
 from .region import CAP_SIGMAS, anywhere
 
-EDGE = 0.02  # A location this close to a limit, as a share of its range, is held back by it.
+NARROWEST = 2.0**-47  # Of the box; a cluster can be a single value.
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,18 +52,18 @@ class Clusters:
         leeway[:-1] += crossing
         leeway[1:] += crossing
         leeway = np.minimum(leeway, np.maximum(sizes / 2 - 1, 0))
-        ranges = self._from_middle(np.array([-leeway, leeway])).clip(-1, 1)
-        # On a lattice, the search meets the same sums of locations again, and finds them cached.
-        step = 2 ** np.floor(np.log2(max((ranges[1] - ranges[0]).min(), 1e-14) / 4))
-        low = np.minimum(step * np.floor(ranges[0] / step), 1 - step)
-        return np.array([low, np.maximum(step * np.ceil(ranges[1] / step), low + step)])
+        return self._from_middle(np.array([-leeway, leeway])).clip(-1, 1)
 
     def limits(self, k: int) -> Floats:
-        """Where `k` locations may be. If they outnumber the clusters, only the outer are held."""
+        """Where to seek `k` locations. If they outnumber the clusters, only the outer are held."""
+        # With widths that are powers of two, the search meets the same sums again in its cache.
+        low, high = self._ranges
+        width = 2 ** np.ceil(np.log2(np.clip(high - low, NARROWEST, 2) * (1 + 1 / 8)).clip(max=1))
+        low = (np.round(8 * (low + high - width) / width) * width / 16).clip(-1, 1 - width)
         if len(self.sizes) == k:
-            return self._ranges
+            return np.array([low, low + width])
         limits = anywhere(k)
-        limits[1, 0], limits[0, -1] = self._ranges[1, 0], self._ranges[0, -1]
+        limits[1, 0], limits[0, -1] = low[0] + width[0], low[-1]
         return limits
 
     @property
@@ -74,6 +74,7 @@ class Clusters:
         return bool(is_alike.all() and lowest.max() <= highest.min())
 
     def overrule(self, theta: Floats, weights: Floats) -> bool:
-        """Whether only the limits keep a location in its cluster, or it gets under half of that."""
-        is_held = np.abs(theta - self._ranges) < EDGE * np.diff(self._ranges, axis=0)
-        return bool(is_held.any() or (2 * weights * self.curve.n < self.sizes).any())
+        """Whether a location is off the centre of its cluster, or gets under half of its share."""
+        low, high = self._ranges
+        is_light = 2 * weights * self.curve.n < self.sizes
+        return bool(((theta <= low) | (high <= theta) | is_light).any())

@@ -69,13 +69,13 @@ class Problem:
         valleys = self.valleys
         if len(valleys) < k - 1 and self.tally.n <= SMALL_SAMPLE:
             likely = peaks.find_valleys(self.tally, self.min_weight, peaks.LIKELY)
-            valleys = likely if len(likely) == k - 1 else valleys
+            valleys = likely if len(likely) >= k - 1 else valleys
         return np.sort(self.box.to_unit(valleys[: k - 1]))
 
     def solve(self, k: int, effort: Effort = THOROUGH) -> Estimate:
-        """A location in each cluster, unless only a G with several peaks fits the data."""
+        """A location in each cluster, unless that misfits and a fit that ignores them does not."""
         held = self._solve(k, effort, self.cuts(k))
-        if len(held.cuts) and self.n_peaks > k and self.asymmetry_ratio(held) > CLEAR_ASYMMETRY:
+        if len(held.cuts) and self.asymmetry_ratio(held) > CLEAR_ASYMMETRY:
             free = self._solve(k, effort, NO_CUTS)
             is_skewed = (
                 self.asymmetry_ratio(self.solve(1)) > CLEAR_ASYMMETRY

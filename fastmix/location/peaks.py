@@ -58,23 +58,20 @@ def find_valleys(tally: Tally, min_weight: float, leniency: float) -> Floats:
 def _blocks(tally: Tally) -> tuple[Floats, float]:
     """The edges of blocks of equal count, and that count. Ties are spread over the usual gap.
 
-    A favourite number is not a cluster, so a value with a close neighbour counts no more often
-    than one beside it.
+    A favourite number is not a cluster, so a value that is far commoner than its close neighbours
+    counts only as often as they do.
     """
-    points, gaps = tally.points, np.diff(tally.points)
+    gaps, is_value = np.diff(tally.points), tally.low == tally.high
     padded = np.pad(gaps, 1, constant_values=np.inf)
     room = np.minimum(padded[:-1], padded[1:])
     padded = np.pad(tally.counts, 1)
-    counts = np.where(
-        room < CLOSE * np.ptp(tally.quantile([0.05, 0.95])),
-        np.minimum(tally.counts, np.maximum(padded[:-2], padded[2:])),
-        tally.counts,
-    )
-    through, half = counts.cumsum() - 0.5, np.minimum(room, np.median(gaps)) / 2 * (1 - 1 / counts)
-    size = min(counts.sum(), BLOCKS + 1)
-    levels, block = np.linspace(0.5, through[-1], size, retstep=True)
-    ranks, places = (
-        interleave(through - counts + 1, through),
-        interleave(points - half, points + half),
-    )
-    return np.interp(levels, ranks, places), float(block)
+    beside = np.maximum(padded[:-2], padded[2:])
+    is_close = room < CLOSE * np.ptp(tally.quantile([0.05, 0.95]))
+    is_favourite = is_value & is_close & (tally.counts > beside + 2 * np.sqrt(beside))
+    counts = np.where(is_favourite, beside, tally.counts)
+
+    half = is_value * np.minimum(room, np.median(gaps)) / 2 * (1 - 1 / counts)
+    last = counts.cumsum() - 1.0
+    levels, block = np.linspace(0, last[-1], min(counts.sum(), BLOCKS + 1), retstep=True)
+    ranks = interleave(last - counts + 1, last)
+    return np.interp(levels, ranks, interleave(tally.low - half, tally.high + half)), float(block)

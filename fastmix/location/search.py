@@ -109,11 +109,14 @@ class Search:
         """The minimum; or the clusters' medians, where the objective cannot place the locations."""
         if k == 1 or len(self.cuts) != k - 1:
             return self.minimise(k, effort)
-        if not self._clusters.are_mirrored:
+        clusters = self._clusters
+        if clusters.are_mirrored:  # Halfway is then a steadier cut than the floor of a valley.
+            clusters = Clusters(self.curve, clusters.medians[:-1] / 2 + clusters.medians[1:] / 2)
+        else:
             minimum = self.minimise(k, effort)
-            if not self._clusters.overrule(minimum.theta, minimum.weights):
+            if not clusters.overrule(minimum.theta, minimum.weights):
                 return minimum
-        medians, shares = self._clusters.medians.clip(-1, 1), self._clusters.sizes / self.curve.n
+        medians, shares = clusters.medians.clip(-1, 1), clusters.sizes / self.curve.n
         return Minimum(medians, shares, np.nan, certified=False, at_medians=True)
 
     def _branch_and_bound(

@@ -70,6 +70,26 @@ def test_memberships_beyond_the_data_go_to_the_nearer_component(faithful):
     assert faithful.posterior(60).shape == (2,)
 
 
+@pytest.mark.parametrize("n", [1000, 10_000, 300_000])
+@pytest.mark.parametrize("light", ["normal", "laplace", "logistic"])
+@pytest.mark.parametrize("side", [1, -1])
+def test_far_values_go_to_the_nearer_component_when_the_shapes_differ(n, light, side):
+    rng = np.random.default_rng(0)
+    x = side * np.append(rng.normal(0, 0.35, 9 * n // 10), getattr(rng, light)(size=n // 10) - 2.4)
+    fit, beyond = fit_location(x), np.append(np.linspace(0, 20, 401), np.inf)
+    assert fit.posterior(fit.locations[0] - beyond)[:, 0].min() > 0.9
+    assert fit.posterior(fit.locations[1] + beyond)[:, 1].min() > 0.9
+    assert n == 1000 or any("differ in shape" in note for note in fit.notes)
+
+
+def test_a_heavy_tail_that_both_components_show_leaves_far_values_in_doubt():
+    fit = fit_location(naive.mixture(np.random.default_rng(0), 100_000, "standard_cauchy", (-2, 2)))
+    x = np.linspace(-60, 60, 241)
+    joint = [0.3, 0.7] * stats.cauchy.pdf(x[:, None] - [-2, 2])
+    error = np.abs(fit.posterior(x)[:, 0] - joint[:, 0] / joint.sum(axis=1))
+    assert error.max() < 0.2 and error.mean() < 0.05
+
+
 def test_inversion_needs_two_components(faithful):
     with pytest.raises(InputError, match="only for k=2"):
         fit_location(datasets.faithful(), 1).cdf(0, "raw")

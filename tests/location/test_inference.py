@@ -3,7 +3,11 @@
 import numpy as np
 import pytest
 
+from bench.location_notes import SOUND, UNSOUND
 from fastmix import InputError, datasets, fit_location
+from fastmix.location.checks import identifiability_notes
+from fastmix.location.estimate import Estimate
+from fastmix.location.search import THOROUGH, Search
 from tests import naive_location as naive
 
 
@@ -68,15 +72,58 @@ def test_the_choice_of_k():
 @pytest.mark.parametrize(
     ("k", "locations", "weights", "words"),
     [
-        (2, (-1e3, 1e3), (0.5, 0.5), "close to 1/2"),
-        (3, (0, 5, 15), (0.2, 0.5, 0.3), "not known to be identifiable"),
-        (1, (-2, 2), (0.3, 0.7), "more asymmetry"),
-        (2, (-5, 0, 7), (0.2, 0.5, 0.3), "more asymmetry"),
+        (2, (-0.8, 0.8), (0.5, 0.5), "One symmetric component"),
+        (1, (-1, 1), (0.3, 0.7), "skewed"),
+        (1, (-2, 2), (0.3, 0.7), "2 clear peaks"),
+        (1, (-3, 3), (0.5, 0.5), "2 clear peaks"),
+        (2, (-5, 0, 7), (0.2, 0.5, 0.3), "3 clear peaks"),
+        (2, (-2.2, 0, 7), (0.2, 0.5, 0.3), "differ in shape"),
+        (4, (-1.5, 0, 7, 15), (0.1, 0.4, 0.3, 0.2), "Not all 4 components show"),
     ],
 )
 def test_notes(k, locations, weights, words):
     x = naive.mixture(np.random.default_rng(0), 50_000, "normal", locations, weights)
     assert has_note(fit_location(x, k), words)
+
+
+@pytest.mark.parametrize(
+    ("locations", "weights", "words"),
+    [((-1, 1), (0.5, 0.5), "close to 1/2"), ((0, 1, 3), (0.2, 0.5, 0.3), "not known to be")],
+)
+def test_without_peaks_the_theorems_decide_what_is_identified(locations, weights, words):
+    problem = fit_location(np.random.default_rng(0).normal(size=1000), 1).problem
+    estimate = Estimate(np.array(locations, float), np.array(weights))
+    assert any(words in note for note in identifiability_notes(problem, estimate, 0.05))
+
+
+@pytest.mark.parametrize("n", [200, 20_000])
+def test_sound_data_rarely_get_a_note(n):
+    designs = [design for design in SOUND if len(design.weights) < 4]
+    noted = [bool(fit.notes) for design in designs for fit in design.fits(n, 4)]
+    assert np.mean(noted) <= 0.05
+
+
+@pytest.mark.parametrize("design", UNSOUND, ids=str)
+def test_components_that_are_not_one_symmetric_shape_get_a_note(design):
+    assert all(has_note(fit, "skewed") for fit in design.fits(5000, 2))
+
+
+@pytest.mark.parametrize("shape", ["lognormal", "exponential", "pareto"])
+def test_one_skewed_peak_is_not_cut_into_ever_more_components(shape):
+    draw = getattr(np.random.default_rng(0), shape)
+    fit = fit_location(draw(2, size=1000), "auto")
+    assert fit.k == 1 and list(fit.k_pvalues) == [1, 2, 3]
+    assert has_note(fit, "it is skewed")
+
+
+def test_stopping_a_search_at_a_target_gives_the_same_verdict():
+    rng = np.random.default_rng(0)
+    for k in 2, 2, 2, 3:
+        problem = fit_location(naive.mixture(rng, 100, "t2"), 1).problem
+        search, start = Search(problem.unit_curve, True), np.linspace(-0.9, 0.9, k)
+        least = search.minimise(k, THOROUGH).value
+        assert search.is_below(1.01 * least, start, THOROUGH)
+        assert not search.is_below(0.99 * least, start, THOROUGH)
 
 
 def test_noise_in_far_tails_does_not_hide_the_components():

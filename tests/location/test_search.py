@@ -68,7 +68,7 @@ def test_far_outliers_are_not_components(outliers):
     fit = fit_location([*datasets.faithful(), *outliers])
     assert fit.locations == pytest.approx([54, 80], abs=1)
     assert fit.certified
-    assert any("dominate the variance" in note for note in fit.notes)
+    assert "dominate the variance" in repr(fit)
 
 
 @pytest.mark.parametrize("count", [50, 4000])
@@ -147,7 +147,7 @@ def test_more_components(locations, weights):
     assert fit.locations == pytest.approx(locations, abs=0.1)
     assert fit.weights == pytest.approx(weights, abs=0.015)
     assert fit.certified == (fit.k == 3)
-    assert fit.certified != any(note.startswith("Uncertified") for note in fit.notes)
+    assert fit.certified != ("not certified" in repr(fit))
 
 
 def test_a_light_component_is_pointed_out_and_found_on_request():

@@ -75,7 +75,8 @@ def test_the_predictive_null_is_students_t(df, z):
     x = null.from_z(z)
     assert_allclose(null.z(x), z, atol=1e-9)
     assert_allclose([null.lower(x), null.upper(x)], special.ndtr([z, -z]), rtol=1e-8)
-    assert_allclose(null.upper(x), stats.t.sf(x, df, 3, 2.2), rtol=0.15 if z > 4 else 0.02)
+    # Far out, with few degrees of freedom, the approximation errs on the side of caution.
+    assert 0.98 < null.upper(x) / stats.t.sf(x, df, 3, 2.2) < (1.25 if z > 4 else 1.02)
 
 
 @pytest.mark.parametrize("step", [0.01, 0.1, 0.5])
@@ -111,6 +112,8 @@ def test_sound_data_are_accepted_at_any_size(n, rng):
         (10**8, stats.gumbel_r.cdf, "skewed"),
         (10**6, with_signal(0.02, -4, 4, null=stats.t(10).cdf), "heavy tails"),
         (10**6, with_signal(0.02, 3, null=stats.t(10).cdf), "heavy tails"),
+        (10**8, with_signal(0.02, -4, 4, null=stats.t(10).cdf), "heavy tails"),
+        (10**8, stats.t(10).cdf, "heavy tails"),
         (10**6, stats.t(4).cdf, "heavy tails"),
         (10**6, with_signal(0.5, 0, sd=2), "scales differ"),
         (30_000, with_signal(0.15, 0, sd=4, null=with_signal(0.3, 0, sd=0.3)), "low counts"),
