@@ -22,8 +22,10 @@ def model_notes(
 ) -> Iterator[str]:
     """Whether one component is enough, or the model misfits. `pvalues` are tests already run."""
     k, peaks = len(estimate.weights), problem.n_peaks
+    is_rejected = False
     if k == 1 or peaks == 1 or problem.literal:
         symmetry = pvalues.get(1) or fit_pvalue(problem, problem.solve(1), 0, Workers())
+        is_rejected = k == 1 and symmetry <= STRICT_LEVEL
         if k > 1 and symmetry > TEST_LEVEL:
             yield (
                 f"One symmetric component explains the data (p = {symmetry:.2g}). Symmetric data "
@@ -31,7 +33,7 @@ def model_notes(
                 "made up."
             )
     if peaks > k:
-        yield f"The data have {peaks} clear peaks, so k={k} is too few, or G has several."
+        yield f"The data have {peaks} clear peaks, so k={k} is too few, or a component has several."
     elif pvalues.get(k, 1) <= level_of_test(problem, k):
         cause = "it is skewed" if k == 1 else "they are skewed, or differ in shape"
         yield (
@@ -43,9 +45,7 @@ def model_notes(
         yield (
             f"{cause}: {flank}. Or there are more components; a lower min_weight finds light ones."
         )
-    elif problem.asymmetry_ratio(estimate) > CLEAR_ASYMMETRY or (
-        k == 1 and symmetry <= STRICT_LEVEL
-    ):
+    elif is_rejected or problem.asymmetry_ratio(estimate) > CLEAR_ASYMMETRY:
         yield (
             f"With k={k} more asymmetry is left than chance explains: there are more components, "
             "or they are skewed, or they differ in shape."
@@ -55,9 +55,8 @@ def model_notes(
 def _worst_flank(fit: Deconvolved) -> str | None:
     """Describe the flank that departs most from the shared shape, if chance cannot explain it."""
     seen, expected = fit.flanks()
-    sigmas = 2 * np.abs(
-        np.sqrt(seen + 1) - np.sqrt(expected + 1)
-    )  # The root of a count has SD 1/2.
+    # The root of a count has a standard error of 1/2.
+    sigmas = 2 * np.abs(np.sqrt(seen + 1) - np.sqrt(expected + 1))
     fewer, more = np.minimum(seen, expected), np.maximum(seen, expected)
     sigmas[(more < MISFIT_FACTOR * fewer) | (more - fewer < MISFIT_SHARE * fit.n)] = 0
     flank, node = worst = np.unravel_index(sigmas.argmax(), sigmas.shape)

@@ -76,11 +76,10 @@ class Problem:
         """A location in each cluster, unless that misfits and a fit that ignores them does not."""
         held = self._solve(k, effort, self.cuts(k))
         if len(held.cuts) and self.asymmetry_ratio(held) > CLEAR_ASYMMETRY:
-            free = self._solve(k, effort, NO_CUTS)
-            is_skewed = (
-                self.asymmetry_ratio(self.solve(1)) > CLEAR_ASYMMETRY
-            )  # Else any fit will do.
-            if is_skewed and self.asymmetry_ratio(free) < 1:
+            # Data that are symmetric as a whole are also fitted by locations in the valleys.
+            if self.asymmetry_ratio(self.solve(1)) <= CLEAR_ASYMMETRY:
+                return held
+            if self.asymmetry_ratio(free := self._solve(k, effort, NO_CUTS)) < 1:
                 return free
         return held
 

@@ -14,9 +14,9 @@ BLOCKS = 128  # Densities are compared on runs of this many blocks of equal coun
 RUNS = np.array([1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48])
 # How much the confidence limits are narrowed, in standard errors. A normal sample then shows a
 # CLEAR valley in about 1%. A LIKELY one will do in a small sample, if k asks for it.
-CLEAR, LIKELY = 0.15, 0.8
+CLEAR, LIKELY = 0.3, 0.8
 CLOSE = 0.1  # Of the range of the middle 90% of the values.
-FEWEST = 5  # Fewer values than this are often close by chance, and make no peak.
+FEWEST = 8  # Fewer values than this are often close by chance, and make no peak.
 DEEP = 0.9  # A valley is lower than this share of both peaks, however many values there are.
 
 

@@ -1,5 +1,6 @@
 """The result of fitting a symmetric location mixture."""
 
+import textwrap
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -75,7 +76,8 @@ class LocationFit:
         digits = _digits(np.array([box.low, box.high]), box.radius) - 1
         words = f"locations from {box.low:.{digits}g} to {box.high:.{digits}g}"
         if clusters > 1:
-            words += ", one in each cluster" if clusters == self.k else ", spanning the clusters"
+            held = "each" if clusters == self.k else "the outer ones beyond or"
+            words += f", {held} near a cluster's median"
         if 1 < self.k <= MAX_CERTIFIED_K and not self.problem.literal:
             words += ", with capped weights"
         return words
@@ -241,7 +243,7 @@ class LocationFit:
         lines.append(("Variance", f"{self.variance:.4g} ({scale})"))
         polished = "" if self.polished is None else ", after the polish that followed the search"
         lines.append(("Objective", f"{self.objective:.6g}{polished}"))
-        lines.append(("Search", self.search_outcome))
+        lines.append(("Search", f"\n{'':13}".join(textwrap.wrap(self.search_outcome, 87))))
         if self.k_pvalues:
             tests = (f"p = {pvalue:.3g} for k={k}" for k, pvalue in self.k_pvalues.items())
             peaks = self.problem.n_peaks

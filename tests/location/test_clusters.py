@@ -59,7 +59,8 @@ def test_evenly_spaced_equal_clusters(k):
 
 def test_a_tiny_sample_is_split_at_its_gap_if_k_asks_for_it():
     for x in np.random.default_rng(0).normal(np.repeat([-4, 4], 10), size=(20, 20)):
-        assert fit_location(x).locations == pytest.approx([-4, 4], abs=1.2)
+        medians = np.median(x.reshape(2, 10), axis=1)
+        assert fit_location(x).locations == pytest.approx(medians, abs=0.5)
 
 
 @pytest.mark.parametrize("code", [0, -999])
@@ -83,10 +84,11 @@ def test_a_shape_with_two_humps_is_still_fitted():
 
 def test_the_certificate_says_what_it_covers():
     x = datasets.faithful()
+    fit = fit_location(x)
     assert (
-        "certified for locations from 46 to 90, one in each cluster, with capped weights"
-        in repr(fit_location(x))
+        fit.searched == "locations from 46 to 90, each near a cluster's median, with capped weights"
     )
+    assert "certified for locations from 46 to 90" in repr(fit)
     assert fit_location(x, literal=True).to_dict()["searched"] == "locations from 43 to 96"
     equal = fit_location(np.random.default_rng(0).normal(np.repeat([-3, 3], 100)))
     assert not equal.certified and "medians" in repr(equal)
