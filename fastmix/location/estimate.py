@@ -130,7 +130,8 @@ class Problem:
         curve, theta, reach = self.unit_curve, self.box.to_unit(estimate.locations), 2.0
         distances = np.minimum(np.abs(curve.middles - theta[:, None]), reach)
         bound = 2 * (estimate.weights @ distances @ curve.cells) / curve.n**2
-        return self.beyond_rounding(objective(curve, theta, estimate.weights, reach)) / float(bound)
+        left = self.beyond_rounding(objective(curve, theta, estimate.weights, reach))
+        return left / float(bound) if bound else 0.0  # Then all values are at the locations.
 
 
 def _nearest_vertex(points: Floats, locations: Floats) -> Floats:

@@ -1,5 +1,6 @@
 """Find the global minimum of the objective: branch and bound, or a multistart beyond K = 3."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -93,7 +94,8 @@ class Search:
         elif k <= MAX_CERTIFIED_K:
             theta, step, certified = self._branch_and_bound(limits, effort)
         else:
-            (theta, step), certified = self._multistart(limits, effort), False
+            *_, (theta, step) = self._multistart(limits, effort)
+            certified = False
         return self.at(self.descend(theta, limits, step, effort.tolerance / 1000)[1], certified)
 
     def is_below(self, value: float, start: Floats, effort: Effort) -> bool:
@@ -103,7 +105,10 @@ class Search:
             return True
         if 1 < k <= MAX_CERTIFIED_K:
             return self.at(self._branch_and_bound(limits, effort, value)[0]).value < value
-        return k > 1 and self.minimise(k, effort).value < value
+        return k > 1 and any(
+            self.descend(theta, limits, step, effort.tolerance)[0] < value
+            for theta, step in self._multistart(limits, effort)
+        )
 
     def locate(self, k: int, effort: Effort) -> Minimum:
         """The minimum; or the clusters' medians, where the objective cannot place the locations."""
@@ -148,8 +153,11 @@ class Search:
             certified = bool((boxes[:, HALF, k] >= value * (1 - CERTIFIED_GAP) - noise).all())
         return best[CENTRE, :k], best[HALF, :k].min(), certified
 
-    def _multistart(self, limits: Floats, effort: Effort) -> tuple[Floats, float]:
-        """Descend from scattered quantiles, and from the best so far with one location moved."""
+    def _multistart(self, limits: Floats, effort: Effort) -> Iterator[tuple[Floats, float]]:
+        """Descend from scattered quantiles, and from the best so far with one location moved.
+
+        Yields each new best, with a step to go on from it.
+        """
         k = limits.shape[1]
         coarse = Search(self.curve.thin(64 * k), self.capped)
         step = max(np.diff(self.curve.quantile(np.linspace(0, 1, 4 * k))).min(), 1e-12)
@@ -162,4 +170,4 @@ class Search:
             value, reached = coarse.descend(np.sort(start), limits, step, 1e-5)
             if value < best:
                 best, theta = value, reached
-        return theta, step / 100
+                yield theta, step / 100

@@ -82,6 +82,11 @@ def test_a_shape_with_two_humps_is_still_fitted():
     assert fit_location(x).locations == pytest.approx([0, 3], abs=0.1)
 
 
+def test_a_cluster_too_narrow_to_resolve_beside_an_outlier():
+    x = np.append(np.repeat([-17.0, -16, -15, -6, -5, -4], 7), 1e290)
+    assert np.isfinite(fit_location(x, min_weight=0).locations).all()
+
+
 def test_the_certificate_says_what_it_covers():
     x = datasets.faithful()
     fit = fit_location(x)
