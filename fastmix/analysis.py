@@ -93,13 +93,15 @@ class Analysis:
         tally: Tally,
         control: Tally | None = None,
         blocks: Sequence[Block] = (),
-        group: Hashable = None,
+        group: Hashable = (),
         n_excluded: int = 0,
     ) -> Posed:
         """Check a sample, and settle its null."""
         _check_sample(tally)
         if len(blocks) == 1:
             raise InputError("a block bootstrap needs several blocks, but all rows are in one")
+        if isinstance(self.n_tests, Mapping) and group == ():
+            raise InputError("n_tests gives a number for each group, so it needs by")
         n_tests = self.n_tests.get(group) if isinstance(self.n_tests, Mapping) else self.n_tests
         if n_tests is not None and n_tests > tally.n and (self.empirical or blocks):
             needs = "an empirical null" if self.empirical else "a block bootstrap"

@@ -1,7 +1,8 @@
 """A fit for each group of rows."""
 
 from collections.abc import Hashable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import islice
 from typing import Any
 
@@ -10,7 +11,7 @@ from .dominance.intervals import Block
 from .dominance.methods import estimate_each
 from .dominance.problem import Problem
 from .errors import InputError
-from .io import natural_key
+from .io import GroupFinder, group_key, group_name, label_order
 from .piles import Label, Pile, Piles
 from .reading import Reading
 from .result import Fit
@@ -37,9 +38,14 @@ class GroupFits(Mapping[Hashable, Fit]):
             raise InputError(f"no group can be used; in {group_name(group)!r}, {reason}")
 
     def __getitem__(self, group: Hashable) -> Fit:
+        group = group if group in self.fits else self._find(group)
         if group in self.failures:
             raise KeyError(f"group {group!r} has no fit: {self.failures[group]}")
         return self.fits[group]
+
+    @cached_property
+    def _find(self) -> GroupFinder:
+        return GroupFinder([*self.fits, *self.failures])
 
     def __iter__(self) -> Iterator[Hashable]:
         return iter(self.fits)
@@ -54,8 +60,8 @@ class GroupFits(Mapping[Hashable, Fit]):
         return GroupFits(fits, {**self.failures, **refused})
 
     def to_dict(self) -> dict[str, Any]:
-        fitted = {group_name(group): fit.to_dict() for group, fit in self.fits.items()}
-        failed = {group_name(group): {"error": why} for group, why in self.failures.items()}
+        fitted = {group_key(group): fit.to_dict() for group, fit in self.fits.items()}
+        failed = {group_key(group): {"error": why} for group, why in self.failures.items()}
         return {"n": sum(fit.n for fit in self.values()), "groups": fitted | failed}
 
     def __repr__(self) -> str:
@@ -75,11 +81,6 @@ class GroupFits(Mapping[Hashable, Fit]):
         return "\n".join(lines)
 
 
-def group_name(group: Hashable) -> str:
-    values = group if isinstance(group, tuple) else (group,)
-    return ",".join("(missing)" if value is None else str(value) for value in values)
-
-
 def group_of(label: Label) -> Hashable:
     return label[0] if len(label) == 1 else label
 
@@ -89,6 +90,11 @@ def fit_reading(
 ) -> Fit | GroupFits:
     """Fit each group of a table. `controls` come from elsewhere: by group, or for all under ()."""
     tests, marked = _by_group(reading.tests, n_by), _by_group(reading.controls, n_by)
+    if n_by and isinstance(analysis.n_tests, Mapping):
+        find = GroupFinder(map(group_of, tests))
+        analysis = replace(analysis, n_tests=find.rekey(analysis.n_tests, "n_tests"))
+    if controls and () not in controls:
+        controls = GroupFinder(controls).select(controls, tests)
 
     def pose(label: Label, n_excluded: int = 0) -> Posed:
         own_tests, own_controls = tests[label], marked.get(label, {})
@@ -102,7 +108,7 @@ def fit_reading(
     fits, failures = {}, {}
 
     def problems() -> Iterator[Problem]:
-        for label in sorted(tests, key=_natural):
+        for label in sorted(tests, key=label_order):
             try:
                 posed[group_of(label)] = one = pose(label)
             except InputError as error:
@@ -140,12 +146,5 @@ def _blocks(tests: Piles, controls: Piles) -> list[Block]:
             tests.get(label, empty).tally(),
             controls.get(label, empty).tally() if controls else None,
         )
-        for label in sorted({*tests, *controls}, key=_natural)
-    ]
-
-
-def _natural(label: Label) -> list[Any]:
-    """Order labels whatever the order of the rows: chr2 before chr10, and missing ones last."""
-    return [
-        (value is None, natural_key(value) if isinstance(value, str) else value) for value in label
+        for label in sorted({*tests, *controls}, key=label_order)
     ]

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ..errors import InputError
+from ..terminal import say
 from . import options
 
 HELP = "estimate the non-null share, with intervals and tests"
@@ -137,16 +138,16 @@ def _resample(fit: Any, args: Namespace, client: Any) -> dict[str, Any]:
 
 
 def _print_summary(fitted: Any, extras: dict[Any, dict[str, Any]], args: Namespace) -> None:
-    from ..groups import group_name
+    from ..io import group_key, group_name
 
     if not args.json:
-        print(fitted)
+        say(fitted)
         for group, results in extras.items():
             for result in results.values():
-                print(f"{group_name(group)}: {result}" if args.by else result)
+                say(f"{group_name(group)}: {result}" if args.by else result)
         return
     summary = fitted.to_dict()
     for group, results in extras.items():
-        own = summary["groups"][group_name(group)] if args.by else summary
+        own = summary["groups"][group_key(group)] if args.by else summary
         own |= {name: r if isinstance(r, str) else r.to_dict() for name, r in results.items()}
     options.print_json(summary)

@@ -3,7 +3,7 @@
 from .atomic import atomic_output
 from .batch import Batch, Part
 from .filters import Filter
-from .listing import natural_key
+from .labels import GroupFinder, group_key, group_name, label_order
 from .output import check_output, check_side_output, survey_for, write_output, write_table
 from .source import Source, is_table, open_source
 from .text_types import NO_SURVEY, Survey
@@ -12,14 +12,17 @@ __all__ = [
     "NO_SURVEY",
     "Batch",
     "Filter",
+    "GroupFinder",
     "Part",
     "Source",
     "Survey",
     "atomic_output",
     "check_output",
     "check_side_output",
+    "group_key",
+    "group_name",
     "is_table",
-    "natural_key",
+    "label_order",
     "open_source",
     "survey_for",
     "write_output",

@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from ..errors import InputError
 from .columns import decoded, is_number, is_text, to_numpy
-from .spelling import NO_LABEL, NUMBER, first_non_number, parse_numbers, without_missing
+from .labels import label_column
+from .spelling import NUMBER, first_non_number, parse_numbers
 
 BATCH_ROWS = 1 << 16
 BATCH_BYTES = 4 << 20
@@ -60,31 +61,10 @@ class Batch:
             raise InputError(f"column {column!r} of {self.path} must be numbers, not {values.type}")
         return values
 
-    def values(self, column: str) -> pa.Array:
-        """A column of single values, with every kind of missing value as null."""
-        values = decoded(self.table.column(column))
-        if pa.types.is_nested(values.type):
-            raise InputError(
-                f"column {column!r} of {self.path} must hold single values, not {values.type}"
-            )
-        if self.decimal is None or not is_text(values.type):
-            return values
-        import pyarrow.compute as pc
-
-        return without_missing(pc.ascii_trim_whitespace(values), NO_LABEL)
-
     def labels(self, column: str) -> tuple[NDArray[np.int32], list[Any]]:
-        """A code for each row, and the distinct value that each code stands for (None: missing)."""
-        encoded = self.values(column).dictionary_encode()
-        distinct = encoded.dictionary.drop_null().to_pylist()
-        codes = to_numpy(encoded.indices, len(distinct))
-        if encoded.indices.null_count:
-            distinct.append(None)
-        if pa.types.is_floating(encoded.dictionary.type):  # NaN is missing too, and -0.0 is 0.0.
-            merged: dict[Any, int] = {}
-            recode = [merged.setdefault(v if v == v else None, len(merged)) for v in distinct]
-            return np.array(recode, np.int32)[codes], list(merged)
-        return codes, distinct
+        """A code for each row, and the distinct label that each code stands for (None: missing)."""
+        field = self.table.schema.field(column)
+        return label_column(self.table.column(column), field, self.decimal or ".")
 
 
 @dataclass(frozen=True, kw_only=True)

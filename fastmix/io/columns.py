@@ -21,9 +21,17 @@ def is_number(kind: pa.DataType) -> bool:
 
 
 def decoded(column: pa.Array) -> pa.Array:
-    """Spell out a categorical column, and give all text one type."""
+    """Spell out a categorical or wrapped column, and give all text one type."""
     if pa.types.is_dictionary(column.type):
         return decoded(column.dictionary).take(column.indices)
+    if isinstance(column.type, pa.BaseExtensionType):
+        return decoded(column.storage)
+    if pa.types.is_run_end_encoded(column.type):
+        import pyarrow.compute as pc
+
+        return decoded(pc.run_end_decode(column))
+    if pa.types.is_binary_view(column.type):
+        return column.cast(pa.binary())
     return column.cast(pa.string()) if is_text(column.type) and column.type != "string" else column
 
 

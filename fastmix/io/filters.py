@@ -3,15 +3,19 @@
 import operator
 import re
 from dataclasses import dataclass
+from decimal import Decimal
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
 from ..errors import InputError
+from .as_text import as_text
 from .batch import Batch
 from .columns import Mask, from_strings, is_number, text_scalar, to_mask, to_numpy
-from .spelling import NUMBER, parse_numbers
+from .extensions import is_coded
+from .labels import NUMERAL, as_number, label_column, spelling
+from .spelling import NO_LABEL, NUMBER, parse_numbers, without_missing
 
 _COMPARISONS = {
     "=": operator.eq,
@@ -22,13 +26,14 @@ _COMPARISONS = {
     ">=": operator.ge,
 }
 _SYNTAX = re.compile(r"""\s*("[^"]*"|'[^']*'|[^=<>~]+?)\s*(==|!=|<=|>=|!~|[=<>~])\s*(.*?)\s*""")
-_PADDED = r"^[-+]?0\d"
-_TRUTH = {"true": 1, "t": 1, "false": 0, "f": 0}
+_LETTERS = {"T": "true", "F": "false"}  # Also an allele and a sex, so they never equal a number.
+_DATE = r"\d{4}-\d\d-\d\d"
+EXACT = 2**53  # From here on, a float cannot tell identifiers apart.
 
 
 @dataclass(frozen=True)
 class Filter:
-    """A column, an operator and a value. A missing value matches no filter.
+    """A column, an operator and a value. A missing value matches only `=NA`.
 
     Examples
     --------
@@ -67,58 +72,65 @@ class Filter:
         compare = _COMPARISONS.get(self.operator)
         if compare is None:
             raise InputError(f"the filter {str(self)!r} needs a column of text")
+        if self._asks_for_missing:
+            return np.isnan(values) ^ (self.operator == "!=")
         with np.errstate(over="ignore"):
             return np.asarray(compare(values, self._required_number()) & ~np.isnan(values))
 
     def mask(self, batch: Batch, column: str | None = None) -> Mask:
-        """Which rows match; `column` is the name as the source spells it."""
-        column = self.column if column is None else column
-        kind = batch.table.schema.field(column).type
-        if "~" in self.operator:
-            found = self._search(_as_text(batch, column))
-        elif kind == pa.float32():  # Its 0.1 is not float64's.
-            return self.test(batch.numbers(column).astype(np.float32))
-        elif pa.types.is_boolean(kind):
-            return self.test(to_numpy(batch.values(column).cast(pa.float64()), np.nan))
-        elif (
-            pa.types.is_integer(kind)
-            and self.operator[0] in "=!"
-            and abs(self._required_number()) >= 2**53
-        ):
-            found = self._equal(batch, column)  # A float cannot tell such identifiers apart.
-        elif is_number(kind) or self.operator[0] in "<>":
-            return self.test(batch.numbers(column))
-        else:
-            found = self._equal(batch, column)
-        if self.operator[0] == "!":
-            return to_mask(batch.values(column).is_valid()) & ~found
-        return found
+        """Which rows match; `column` is the name as the source spells it.
 
-    def _number(self) -> float | None:
-        if NUMBER.fullmatch(self.value) and "," not in self.value:
-            return float(self.value.replace("\u2212", "-"))
-        return None
+        The answer is the one that the column's text would give. Numbers only get there sooner.
+        """
+        field = batch.table.schema.field(self.column if column is None else column)
+        if self.operator[0] in "<>":
+            return self.test(_numbers(batch, field))
+        number = self._number()
+        plain = "~" not in self.operator and number is not None and number.copy_abs() < EXACT
+        if plain and is_number(field.type) and not is_coded(field):
+            return self.test(_numbers(batch, field))
+        text = _text(batch, field)
+        present = to_mask(text.is_valid())
+        if "~" in self.operator:
+            found = self._search(text)
+        elif self._asks_for_missing:
+            return present ^ (self.operator == "=")
+        else:
+            found, present = self._equal(text, batch.decimal or ".")
+        return present & ~found if self.operator[0] == "!" else found
+
+    @property
+    def _asks_for_missing(self) -> bool:
+        return self.operator in ("=", "!=") and spelling(self.value) is None
+
+    def _number(self) -> Decimal | None:
+        return as_number(self.value.strip().replace("\u2212", "-"))
 
     def _required_number(self) -> float:
-        if (number := _TRUTH.get(self.value.lower(), self._number())) is None:
+        if NUMBER.fullmatch(self.value) and "," not in self.value:
+            return float(self.value.replace("\u2212", "-"))
+        if (number := as_number(_LETTERS.get(self.value.upper(), self.value.strip()))) is None:
             raise InputError(f"the filter {str(self)!r} needs a number, not {self.value!r}")
-        return number
+        return float(number)
 
-    def _equal(self, batch: Batch, column: str) -> Mask:
-        """Let -1 match -1.0, in a column that may also hold X. But 007 is not 7."""
+    def _equal(self, text: pa.Array, mark: str) -> tuple[Mask, Mask]:
+        """Which rows have the same text, number, truth or moment; and which have any value."""
         import pyarrow.compute as pc
 
-        text, number, mark = _as_text(batch, column), self._number(), batch.decimal or "."
-        if number is None or abs(number) >= 2**53 or re.match(_PADDED, self.value):
-            return to_mask(pc.equal(text, text_scalar(self.value)))
-        encoded = text.dictionary_encode()
-        distinct = encoded.dictionary
-        spelled = rf"^[-+]?((0|[1-9]\d*)([{mark}]\d*)?|[{mark}]\d+)([eE][-+]?\d+)?$"
-        numeric = pc.if_else(
-            pc.match_substring_regex(distinct, spelled), distinct, text_scalar(None)
-        )
-        equal = np.append(to_numpy(parse_numbers(numeric, mark), np.nan) == number, False)
-        return np.asarray(equal[to_numpy(encoded.indices, -1)])
+        value, number = self.value.strip(), self._number()
+        found = to_mask(pc.equal(text, text_scalar(value)))
+        if number is not None:
+            text = without_missing(text)  # Among numbers, more spellings are missing.
+            found |= _same_number(text, number, mark)
+        if (truth := as_number(_LETTERS.get(value.upper(), value))) in (0, 1):
+            word = "true" if truth else "false"
+            words = [word, word[0]] if value.lower() == word else [word]
+            found |= to_mask(pc.is_in(pc.ascii_lower(text), value_set=from_strings(words)))
+        if re.match(_DATE, value):
+            codes, labels = label_column(text, pa.field(self.column, text.type))
+            wanted = spelling(value)
+            found |= np.array([label == wanted for label in labels])[codes]
+        return found, to_mask(text.is_valid())
 
     def _search(self, text: pa.Array) -> Mask:
         import pyarrow.compute as pc
@@ -129,12 +141,51 @@ class Filter:
             raise InputError(f"cannot read the filter {str(self)!r}: {error}") from None
 
 
-def _as_text(batch: Batch, column: str) -> pa.Array:
-    values = batch.values(column)
+def _text(batch: Batch, field: pa.Field) -> pa.Array:
+    """A column's text without padding, and with every kind of missing value as null."""
+    import pyarrow.compute as pc
+
     try:
-        return values.cast(pa.string())
-    except pa.ArrowException:
-        raise InputError(f"cannot filter on column {column!r}, which is {values.type}") from None
+        text = as_text(batch.table.column(field.name), field)
+    except InputError as error:
+        raise InputError(f"cannot filter on {field.name!r}: {error}") from None
+    return without_missing(pc.ascii_trim_whitespace(text), NO_LABEL)
+
+
+def _numbers(batch: Batch, field: pa.Field) -> NDArray[np.floating]:
+    """A column to compare with a number: as precise as it is stored, and with true as 1."""
+    import pyarrow.compute as pc
+
+    kind = field.type.value_type if pa.types.is_dictionary(field.type) else field.type
+    if kind in (pa.float16(), pa.float32()):  # Its 0.1 is not float64's.
+        return batch.numbers(field.name).astype(f"f{kind.byte_width}")
+    if pa.types.is_decimal(kind):  # Arrow's own cast can miss the nearest float.
+        return to_numpy(parse_numbers(_text(batch, field)), np.nan)
+    try:
+        return batch.numbers(field.name)
+    except InputError:
+        words = pc.ascii_lower(_text(batch, field))
+        truth = pc.index_in(words, value_set=from_strings(["false", "true"]))
+        if truth.null_count > words.null_count:
+            raise
+        return to_numpy(truth, np.nan).astype(np.float64)
+
+
+def _same_number(text: pa.Array, number: Decimal, mark: str) -> Mask:
+    """Let -1 match -1.0, in a column that may also hold X. But 007 is not 7."""
+    import pyarrow.compute as pc
+
+    encoded = text.dictionary_encode()
+    distinct = pc.replace_substring(encoded.dictionary, "\u2212", "-")
+    if mark != ".":
+        distinct = pc.replace_substring(distinct, mark, ".")
+    is_numeral = pc.match_substring_regex(distinct, f"^({NUMERAL})$")
+    numbers = parse_numbers(pc.if_else(is_numeral, distinct, text_scalar(None)))
+    equal = np.append(to_numpy(numbers, np.nan) == float(number), False)
+    if number.copy_abs() >= EXACT:
+        for index in np.flatnonzero(equal):
+            equal[index] = as_number(distinct[index].as_py()) == number
+    return np.asarray(equal[to_numpy(encoded.indices, -1)])
 
 
 def _unquoted(text: str) -> str:

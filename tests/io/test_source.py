@@ -87,7 +87,7 @@ def test_decimals_and_categories_are_numbers():
 @pytest.mark.parametrize(
     ("values", "expected"),
     [
-        (pa.array(["b", None, "NA", "b"]), ["b", None, "NA", "b"]),
+        (pa.array(["b", None, "NA", "b"]), ["b", None, None, "b"]),
         (pa.array(["b", None, "a"]).dictionary_encode(), ["b", None, "a"]),
         (pa.array([0.0, np.nan, None, -0.0]), [0.0, None, None, 0.0]),
         (pa.array([True, None]), [True, None]),
