@@ -14,7 +14,16 @@ from .arrays import as_floats, as_vector, check_range, standardise
 from .controls import read_controls
 from .errors import InputError
 from .groups import fit_reading
-from .io import NO_SURVEY, Source, Survey, check_output, is_table, survey_for, write_output
+from .io import (
+    NO_SURVEY,
+    Source,
+    Survey,
+    check_output,
+    is_table,
+    label_array,
+    survey_for,
+    write_output,
+)
 from .reading import read_table, refuse_table_options, tally_array
 from .rows import Names, Rows, open_rows
 from .workers import Workers
@@ -207,6 +216,7 @@ def score(
         workers=workers,
         identity=annotator.identity,
         survey=survey,
+        every_row=not keep,
     )
     return fitted
 
@@ -269,7 +279,8 @@ def _as_table(data: Any, columns: Mapping[str, Any]) -> tuple[pa.Table, str, dic
         if isinstance(array, str):
             refuse_table_options(**{f"{name}={array!r}": array})
         elif array is not None:
-            arrays[name] = pa.array(_beside(values, np.asarray(array), name), from_pandas=True)
+            plain = _beside(values, np.asarray(array), name)
+            arrays[name] = label_array(array if name in ("by", "block") else plain)
     return pa.table(arrays), "statistic", {name: name for name in columns if name in arrays}
 
 

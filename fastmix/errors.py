@@ -6,6 +6,6 @@ from .terminal import printable, without_keys
 class InputError(ValueError):
     """The data or the options cannot give a result. The message names the cause, in a line."""
 
-    def __init__(self, message: str) -> None:
+    def __init__(self, message: str = "") -> None:
         # Messages quote names and values from files, which may hold anything.
         super().__init__(printable(without_keys(message)))

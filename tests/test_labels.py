@@ -1,9 +1,11 @@
 """Labels, filters and `n_tests` keys mean the same in text, Parquet and frames."""
 
 import datetime
+import uuid
 from decimal import Decimal
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -136,3 +138,28 @@ def test_groups_never_share_a_name():
     first, second = ["a,b", "a", "(missing)", None], ["c", "b,c", "c", "c"]
     data = pa.table({"z": naive.mixture(200), "g": first * 50, "h": second * 50})
     assert len(fastmix.fit(data, by=["g", "h"], **OPTIONS).to_dict()["groups"]) == 4
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        pd.cut(np.arange(300) - 200, 3),
+        pd.arrays.IntervalArray.from_breaks([-20, -10, 5, 30], closed="left").repeat(100),
+        pd.period_range("2020-11", periods=3, freq="M").repeat(100),
+        [uuid.UUID(int=number) for number in range(3) for _ in range(100)],
+    ],
+    ids=["cut", "interval", "period", "uuid"],
+)
+def test_objects_label_groups_as_their_text_does(tmp_path, labels):
+    frame = pd.DataFrame({"z": naive.mixture(300), "g": labels})
+    expected = dict(list(frame.groupby("g", observed=True)))
+    if frame.g.dtype == object:
+        stored = pa.array([label.bytes for label in labels], pa.uuid())
+        frame = pa.table({"z": frame.z, "g": stored})
+    for output in (tmp_path / "out.csv", tmp_path / "out.parquet"):
+        fits = fastmix.score(frame, output, by="g", **OPTIONS)
+        assert list(fits) == list(expected)
+        again = fastmix.fit(output, by="g", **OPTIONS)
+        assert again.to_dict()["groups"] == fits.to_dict()["groups"]
+        for label in expected:
+            assert again[label].n == fastmix.fit(output, where=f"g={label}", **OPTIONS).n == 100

@@ -3,6 +3,7 @@
 from .atomic import atomic_output
 from .batch import Batch, Part
 from .filters import Filter
+from .frames import label_array
 from .labels import GroupFinder, group_key, group_name, label_order
 from .output import check_output, check_side_output, survey_for, write_output, write_table
 from .source import Source, is_table, open_source
@@ -22,6 +23,7 @@ __all__ = [
     "group_key",
     "group_name",
     "is_table",
+    "label_array",
     "label_order",
     "open_source",
     "survey_for",

@@ -10,7 +10,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from ..errors import InputError
-from .columns import decoded, is_number, is_text, to_numpy
+from .columns import decoded, from_numpy, is_number, is_text, spelled_size, to_numpy
 from .labels import label_column
 from .spelling import NUMBER, first_non_number, parse_numbers
 
@@ -76,6 +76,7 @@ class Part(ABC):
     start: int = 0
     decimal: str | None = None
     folders: Mapping[str, pa.Scalar] = field(default_factory=dict)  # From `key=value` folders.
+    ids: tuple[str, range] | None = None  # A column that numbers the rows of the whole file.
     stem: str = "part"  # Its path in a folder of parts, without an extension.
 
     @abstractmethod
@@ -90,15 +91,29 @@ class Part(ABC):
         With `threads` to spare, text is decompressed on one while it is parsed on this one.
         """
         wanted = None if columns is None else list(dict.fromkeys(columns))
-        stored = None if wanted is None else [name for name in wanted if name not in self.folders]
+        made = {*self.folders, *(self.ids or ())[:1]}
+        stored = None if wanted is None else [name for name in wanted if name not in made]
         start = self.start
         for table in self._read(stored, threads):
+            if self.ids and (wanted is None or self.ids[0] in wanted):
+                ids = self.ids[1][start : start + len(table)]
+                numbers = ids.start + ids.step * np.arange(len(ids), dtype=np.int64)
+                table = table.append_column(self.ids[0], from_numpy(numbers))
             for name, value in self.folders.items():
                 if wanted is None or name in wanted:
                     table = table.append_column(name, pa.repeat(value, len(table)))
-            if len(table):
-                yield Batch(table, self.path, start, self.decimal)
-            start += len(table)
+            for piece in [table] if self.decimal else _pieces(table):
+                if len(piece):
+                    yield Batch(piece, self.path, start, self.decimal)
+                start += len(piece)
+
+
+def _pieces(table: pa.RecordBatch) -> list[pa.RecordBatch]:
+    """Cut rows that will be large once their categories are spelled out."""
+    size = sum(spelled_size(c) for c in table.columns if pa.types.is_dictionary(c.type))
+    if size <= 2 * BATCH_BYTES or len(table) == 1:
+        return [table]
+    return [*_pieces(table[: len(table) // 2]), *_pieces(table[len(table) // 2 :])]
 
 
 def batch_rows(rows: int, size: int) -> int:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 Mask = NDArray[np.bool_]
 
 SAMPLE_ROWS = 512
+SHORT_TEXT = 32
 
 
 def is_text(kind: pa.DataType) -> bool:
@@ -102,6 +103,39 @@ def text_bytes(column: pa.Array) -> pa.Buffer:
         return pa.py_buffer(b"")
     offsets = text_offsets(column)
     return data[int(offsets[0]) : int(offsets[-1])]
+
+
+def table_bytes(table: pa.Table | pa.RecordBatch) -> int:
+    try:
+        return int(table.nbytes)
+    except pa.ArrowException:  # Not every version can measure a slice of views.
+        return int(table.get_total_buffer_size())
+
+
+def spelled_size(column: pa.DictionaryArray) -> int:
+    """The bytes of text that the codes of a categorical column stand for."""
+    values = column.dictionary
+    wide = values.type in (pa.large_string(), pa.large_binary())
+    if not len(values) or not (wide or values.type in (pa.string(), pa.binary())):
+        return 0
+    offsets = np.frombuffer(values.buffers()[1], np.int64 if wide else np.int32)[values.offset :]
+    lengths = np.diff(offsets[: len(values) + 1])
+    if lengths.max() <= SHORT_TEXT:
+        return int(lengths.max()) * len(column)
+    return int(lengths.take(to_numpy(column.indices.drop_null(), 0), mode="clip").sum())
+
+
+def take_rows(column: pa.Array, rows: NDArray[np.intp]) -> pa.Array:
+    """The rows at these ascending positions, in the column's own type."""
+    views = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
+    if column.type in list(views):
+        return take_rows(column.cast(views[column.type]), rows).cast(column.type)
+    try:
+        return column.take(from_numpy(rows))
+    except pa.ArrowNotImplementedError:  # There are views inside. Any type can be sliced.
+        runs = np.split(rows, np.flatnonzero(np.diff(rows) > 1) + 1)
+        pieces = [column.slice(run[0], len(run)) for run in runs if len(run)]
+        return pa.concat_arrays(pieces or [column[:0]])
 
 
 def distinct_share(column: pa.Array | pa.ChunkedArray) -> float:

@@ -10,10 +10,13 @@ import pyarrow as pa
 from ..errors import InputError
 from ..workers import report
 from .batch import Part, batch_rows
+from .columns import from_strings, table_bytes
+from .labels import spelling
 from .parquet_reader import PART_ROWS
+from .stored_types import MIXED, marked
 
 FRAME = "the data frame"
-_UNCONVERTIBLE = (pa.ArrowException, OverflowError, TypeError)
+_UNCONVERTIBLE = (pa.ArrowException, OverflowError, TypeError, UnicodeError)
 
 
 def _library(data: Any) -> str | None:
@@ -51,7 +54,7 @@ class FramePart(Part):
             table = self.rows.table if columns is None else self.rows.table.select(columns)
         else:  # Converting text costs more than the fit, so only what is asked for is converted.
             table = (self.rows if columns is None else self.rows[:, columns]).to_arrow()
-        for batch in table.to_batches(batch_rows(len(table), table.nbytes)):
+        for batch in table.to_batches(batch_rows(len(table), table_bytes(table))):
             report(len(batch))
             yield batch
 
@@ -75,12 +78,28 @@ def _from_pandas(frame: Any) -> pa.Table:
         raise InputError(f"{FRAME} has two columns named {name!r}")
     with suppress(*_UNCONVERTIBLE):
         return pa.Table.from_pandas(frame, nthreads=1)
+    mixed = []
     for name in frame.columns:
         try:
             pa.array(frame[name], from_pandas=True)
         except _UNCONVERTIBLE:  # Mixed, like the chromosomes 1, 2 and "X".
             frame[name] = frame[name].astype(object).astype("string")
+            mixed.append(name)
     try:
-        return pa.Table.from_pandas(frame, nthreads=1)
+        table = pa.Table.from_pandas(frame, nthreads=1)
     except _UNCONVERTIBLE as error:
         raise InputError(f"cannot read {FRAME}: {error.args[-1]}") from error
+    fields = [marked(field, [MIXED]) if field.name in mixed else field for field in table.schema]
+    return pa.Table.from_arrays(table.columns, schema=pa.schema(fields, table.schema.metadata))
+
+
+def label_array(labels: Any) -> pa.Array | pa.ChunkedArray:
+    """Labels that are given beside an array, as the column that a frame would have."""
+    if isinstance(labels, pa.Array | pa.ChunkedArray):
+        return labels
+    if hasattr(labels, "to_arrow"):
+        return labels.to_arrow()
+    try:
+        return pa.array(labels, from_pandas=True)
+    except _UNCONVERTIBLE:
+        return from_strings([spelling(label) for label in labels])

@@ -1,7 +1,9 @@
 """Write a source again with added columns, or a small table of our own."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import closing
 from functools import partial
+from itertools import islice, product
 from typing import Any
 
 import numpy as np
@@ -11,10 +13,12 @@ from ..errors import InputError
 from ..workers import Workers
 from .atomic import atomic_output, check_file, drafts_for, publish, unique_name
 from .batch import BATCH_ROWS, Part
-from .columns import from_numpy, from_strings
+from .columns import from_numpy, from_strings, is_number, is_text
+from .extensions import is_coded
 from .folder import check_folder, folder_columns, write_folder
 from .listing import Listing
-from .rows import Annotate, RowWriter, extension_of, format_for, with_added
+from .pandas_index import with_range_again
+from .rows import Annotate, RowWriter, extension_of, format_for, typed, with_added
 from .source import Source
 from .storage import Location, PathLike, failing_as
 from .text_types import NO_SURVEY, Survey
@@ -31,6 +35,22 @@ def _extension(output: Location) -> str:
 def check_output(source: Source, output: PathLike, added: Mapping[str, pa.DataType]) -> None:
     """Raise now, before any long work, for all that would stop `write_output`."""
     location = Location.of(output)
+    _check_place(source, location, added)
+    form = format_for(_extension(location), source.schema)
+    doubtful = [field for field in source.schema if not _is_plain(field)]
+    if doubtful:
+        with closing(source.parts[0].batches([field.name for field in doubtful])) as batches:
+            for batch, field in product(islice(batches, 1), doubtful):
+                form.check(typed(batch, field), field)
+
+
+def _is_plain(field: pa.Field) -> bool:
+    """Whether every format holds the column, whatever its values."""
+    kind = field.type
+    return not is_coded(field) and (is_number(kind) or is_text(kind) or kind == pa.bool_())
+
+
+def _check_place(source: Source, location: Location, added: Mapping[str, pa.DataType]) -> None:
     if source.listing is not None:
         source.listing.check_apart_from(location)
     with failing_as("write", location.name):
@@ -40,7 +60,6 @@ def check_output(source: Source, output: PathLike, added: Mapping[str, pa.DataTy
             raise InputError(
                 f"{source.name} already has a column {name!r}; give a `prefix` for the new columns"
             )
-    format_for(_extension(location), source.schema)
 
 
 def survey_for(source: Source, output: PathLike) -> Survey:
@@ -68,15 +87,17 @@ def write_output(
     workers: Workers,
     identity: str,
     survey: Survey | None = None,
+    every_row: bool = False,
 ) -> int:
     """Write every row and column with the added ones, whole or not at all; return the row count.
 
     `annotate(batch)` gives an array for each added column, with NaN for missing, and which rows
     to keep (None for all). `identity` must differ whenever `annotate` would: a folder of parts
-    reuses what an interrupted run finished only under the same one.
+    reuses what an interrupted run finished only under the same one. `every_row` promises that
+    `annotate` keeps them all.
     """
-    check_output(source, output, added)
     location = Location.of(output)
+    _check_place(source, location, added)
     extension = _extension(location)
     if survey is None and (survey := survey_for(source, output)).fits:
         survey = survey.completed(source, workers)
@@ -85,8 +106,11 @@ def write_output(
         passed = pa.schema(
             [field for field in passed if field.name not in folder_columns(source)], passed.metadata
         )
+    elif every_row and extension == ".parquet" and len(source.files) < 2 and source.parts[0].ids:
+        passed = with_range_again(passed, *source.parts[0].ids)
     pa.default_memory_pool().release_unused()  # What the threads of pass 1 left behind.
-    form = format_for(extension, with_added(passed, added), source.is_text)
+    verbatim = set(source.names) - set(source.parts[0].folders) if source.is_text else ()
+    form = format_for(extension, with_added(passed, added), verbatim)
     writer = RowWriter(location.name, passed, dict(added), annotate, form)
     if _is_folder(location):
         return write_folder(source, location, extension, writer, workers, identity)

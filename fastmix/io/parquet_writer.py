@@ -1,5 +1,6 @@
 """Write Parquet in bounded memory, with encodings that cost little."""
 
+import inspect
 import json
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -9,7 +10,9 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from .columns import distinct_share, is_number, is_text
+from ..errors import InputError
+from .columns import distinct_share, is_number, is_text, table_bytes
+from .stored_types import CLOCKS, INT96, MIXED, TIME, TIMESTAMP, TIMETZ, marked, marks
 
 # A row group grows with the columns, since the writer keeps a note on each until the end.
 ROW_GROUP_BYTES = 16 << 20
@@ -19,20 +22,62 @@ REPETITIVE = 0.5  # Up to this share of distinct values, a dictionary pays.
 _TEXT_LABELS = ("unicode", "object")
 # These list the columns, and would hide the added ones from the programs that trust them.
 _STALE_METADATA = (b"org.apache.spark.sql.parquet.row.metadata", b"parquet.avro.schema")
+_CHANGED = "which cannot be written to Parquet unchanged; cast it or drop it first"
+_CHOOSES_TIME_ZONE = "write_time_adjusted_to_utc" in inspect.signature(pq.ParquetWriter).parameters
 
 
 @dataclass(frozen=True)
 class ParquetFormat:
     schema: pa.Schema
+    settings: dict[str, bool]  # Those of the writer that keep the input's timestamps and times.
+
+    @classmethod
+    def of(cls, schema: pa.Schema) -> "ParquetFormat":
+        """Refuse the columns that would come out as another type."""
+        holders: dict[str, str] = {}
+        for field in schema:
+            for mark in marks(field):
+                holders.setdefault(mark, field.name)
+        if MIXED in holders:
+            raise InputError(
+                f"column {holders[MIXED]!r} mixes types, or has one that Parquet cannot hold; "
+                "make it text with .astype(str), or write a text file"
+            )
+        for mark in holders.keys() - CLOCKS:
+            raise InputError(f"column {holders[mark]!r} is {mark}, {_CHANGED}")
+        for odd, usual in [(INT96, TIMESTAMP), (TIMETZ, TIME)]:  # A setting is for the whole file.
+            if odd in holders and usual in holders:
+                beside = f"beside the {usual} in {holders[usual]!r}"
+                raise InputError(f"column {holders[odd]!r} is {odd} {beside}, {_CHANGED}")
+        settings = {"use_deprecated_int96_timestamps": INT96 in holders}
+        if _CHOOSES_TIME_ZONE:
+            settings["write_time_adjusted_to_utc"] = TIMETZ in holders
+        elif TIME in holders:
+            raise InputError(f"column {holders[TIME]!r} is TIME, which needs a newer pyarrow")
+        fields = [_storable(marked(field, [])) for field in schema]
+        return cls(pa.schema(fields, _still_valid(schema.metadata or {}) or None), settings)
+
+    def check(self, column: pa.Array, field: pa.Field) -> None:
+        """Try some rows, since pyarrow cannot write every type, or read all that it writes."""
+        alone = ParquetFormat(pa.schema([self.schema.field(field.name)]), self.settings)
+        sink = pa.BufferOutputStream()
+        try:
+            alone.write(sink, [alone.encode(pa.record_batch([column], [field.name]))])
+            pq.ParquetFile(pa.BufferReader(sink.getvalue())).read(use_threads=False)
+        except (OSError, pa.ArrowException):
+            raise InputError(f"column {field.name!r} is {field.type}, {_CHANGED}") from None
 
     def encode(self, table: pa.RecordBatch) -> pa.RecordBatch:
-        return table
+        columns = [
+            column.dictionary.take(column.indices) if _has_odd_categories(column.type) else column
+            for column in table.columns
+        ]
+        return pa.RecordBatch.from_arrays(columns, schema=self.schema)
 
     def write(self, stream: pa.NativeFile, tables: Iterable[pa.RecordBatch]) -> None:
-        schema = self.schema.with_metadata(_still_valid(self.schema.metadata or {}))
-        groups = _row_groups(tables, schema)
+        groups = _row_groups(tables, self.schema)
         group = next(groups)
-        writer = pq.ParquetWriter(stream, schema, **_options(group))
+        writer = pq.ParquetWriter(stream, self.schema, **_options(group), **self.settings)
         try:
             while group is not None:
                 writer.write_table(group, row_group_size=max(len(group), 1))
@@ -46,15 +91,38 @@ class ParquetFormat:
         writer.close()
 
 
+def _has_odd_categories(kind: pa.DataType) -> bool:
+    """Categories such as `pandas.cut` makes, of which Parquet can hold only the values."""
+    return pa.types.is_dictionary(kind) and isinstance(kind.value_type, pa.BaseExtensionType)
+
+
+def _storable(field: pa.Field) -> pa.Field:
+    return field.with_type(field.type.value_type) if _has_odd_categories(field.type) else field
+
+
 def _row_groups(tables: Iterable[pa.RecordBatch], schema: pa.Schema) -> Iterator[pa.Table]:
     """Join batches, so that small files and strict filters do not give tiny row groups."""
     held: list[pa.RecordBatch] = []
     size, first = 0, True
     enough = min(max(ROW_GROUP_BYTES, COLUMN_BYTES * len(schema)), MAX_ROW_GROUP_BYTES)
-    for table in tables:
-        if len(table):
-            held.append(table)
-            size += table.nbytes + 1024 * table.num_columns
+    coded = [index for index, kind in enumerate(schema.types) if pa.types.is_dictionary(kind)]
+    for table in filter(len, tables):
+        shared, clash = 0, False
+        for index in coded if held else []:
+            column, known = table.column(index), held[-1].column(index).dictionary
+            if column.dictionary.equals(known):  # Hold the categories once, and count them once.
+                again = pa.DictionaryArray.from_arrays(
+                    column.indices, known, ordered=column.type.ordered, safe=False
+                )
+                table = table.set_column(index, schema.field(index), again)
+                shared += known.nbytes
+            else:  # Two sets of categories in one row group could outgrow narrow codes.
+                clash |= column.type.index_type.bit_width < 32
+        if clash:
+            yield pa.Table.from_batches(held, schema)
+            held, size, first = [], 0, False
+        held.append(table)
+        size += table_bytes(table) - shared + 1024 * table.num_columns
         if size >= enough:
             yield pa.Table.from_batches(held, schema)
             held, size, first = [], 0, False

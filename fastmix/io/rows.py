@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from ..errors import InputError
 from .batch import Batch, Part
-from .columns import Mask, from_numpy
+from .columns import Mask, from_numpy, take_rows
 from .overlap import overlapped
 from .parquet_writer import ParquetFormat
 from .spelling import without_missing
@@ -25,6 +25,9 @@ _EXTENSION = re.compile(r"\.(parquet|(csv|tsv|txt)(\.gz)?)$", re.I)
 
 
 class Format(Protocol):
+    def check(self, column: pa.Array, field: pa.Field) -> None:
+        """Refuse a column, given some of its rows, if the format cannot hold it."""
+
     def encode(self, table: pa.RecordBatch) -> Any:
         """Do the share of the work that any thread can do."""
 
@@ -43,12 +46,12 @@ def extension_of(output: Location, default: str | None = None) -> str:
     return default
 
 
-def format_for(extension: str, schema: pa.Schema, from_text: bool = False) -> Format:
+def format_for(extension: str, schema: pa.Schema, verbatim: Iterable[str] = ()) -> Format:
     if extension == ".parquet":
-        return ParquetFormat(schema)
+        return ParquetFormat.of(schema)
     from .text_writer import TextFormat
 
-    return TextFormat.of(extension, schema, from_text)
+    return TextFormat.of(extension, schema, verbatim)
 
 
 @dataclass(frozen=True)
@@ -87,11 +90,11 @@ class RowWriter:
 
     def _encode(self, batch: Batch) -> tuple[int, Any]:
         values, keep = self.annotate(batch)
-        columns = [_typed(batch, field) for field in self.passed]
+        columns = [typed(batch, field) for field in self.passed]
         columns += map(from_numpy, values, self.added.values())
         if keep is not None:
-            chosen = from_numpy(np.flatnonzero(keep))
-            columns = [_take(column, chosen) for column in columns]
+            chosen = np.flatnonzero(keep)
+            columns = [take_rows(column, chosen) for column in columns]
         table = pa.RecordBatch.from_arrays(columns, schema=with_added(self.passed, self.added))
         return len(table), self.format.encode(table)
 
@@ -100,17 +103,13 @@ def with_added(schema: pa.Schema, added: Mapping[str, pa.DataType]) -> pa.Schema
     return pa.schema([*schema, *added.items()], schema.metadata)
 
 
-def _take(column: pa.Array, rows: pa.Array) -> pa.Array:
-    views = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
-    if column.type in list(views):  # pyarrow cannot take rows of these.
-        return column.cast(views[column.type]).take(rows).cast(column.type)
-    return column.take(rows)
-
-
-def _typed(batch: Batch, field: pa.Field) -> pa.Array:
+def typed(batch: Batch, field: pa.Field) -> pa.Array:
+    """A column of one file, in the type that it has in the output."""
     column = batch.table.column(field.name)
     if column.type == field.type:
         return column
+    if pa.types.is_null(column.type):
+        return pa.nulls(len(column), field.type)
     if batch.decimal is None:
         return column.cast(field.type)
     if pa.types.is_floating(field.type):

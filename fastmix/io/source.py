@@ -16,11 +16,13 @@ import pyarrow as pa
 from ..errors import InputError
 from ..workers import Workers
 from .batch import Batch, Part
-from .columns import from_numpy, from_strings, is_number, is_text
+from .columns import from_numpy, from_strings, is_number
 from .frames import FRAME, is_frame, split_frame
 from .listing import Listing, partition_values
 from .names import listed, resolve
+from .pandas_index import Table, check_metadata, with_ranges_as_columns
 from .parquet_reader import is_parquet, split_parquet
+from .schemas import common_schema
 from .storage import InputFile, Location, PathLike, failing_as
 
 REMOTE_REQUESTS = 16  # At once, while footers are read; each is mostly waiting.
@@ -121,7 +123,8 @@ def open_source(
     """
     columns = [str(column) for column in columns]
     if is_frame(data):
-        source = Source(FRAME, *split_frame(data))
+        schema, [parts] = _joined([FRAME], [split_frame(data)])
+        source = Source(FRAME, schema, parts)
     elif is_table(data):
         inputs = [Location.of(path) for path in ([data] if _is_path(data) else data)]
         listing = Listing.of(inputs)
@@ -141,8 +144,10 @@ def open_source(
 def _open_files(listing: Listing, columns: list[str], encoding: str) -> Source:
     workers = Workers(REMOTE_REQUESTS if listing.files[0].store else 1)
     inspected = workers.map(partial(_inspect, columns=columns, encoding=encoding), listing.files)
-    files, schemas, splits = zip(*inspected, strict=True)
-    schema = _common_schema(files, schemas, splits)
+    files, schemas, parts_of = zip(*inspected, strict=True)
+    schema, splits = _joined(
+        [file.name for file in files], list(zip(schemas, parts_of, strict=True))
+    )
     paths = listing.relative_paths()
     folders = _folder_columns(listing.files, paths, schema.names)
     stems = [_EXTENSIONS.sub("", path) for path in paths]
@@ -172,43 +177,17 @@ def _inspect(
         return file, *split_text(file, stream, columns, encoding)
 
 
-def _common_schema(
-    files: Sequence[InputFile], schemas: Sequence[pa.Schema], splits: Sequence[list[Part]]
-) -> pa.Schema:
-    """Files may differ in the order of columns and in how a type is stored, but in no more."""
+def _joined(names: Sequence[str], tables: Sequence[Table]) -> tuple[pa.Schema, list[list[Part]]]:
+    """The schema that all the files share, and the parts of each."""
+    for name, (schema, _) in zip(names, tables, strict=True):
+        check_metadata(schema, name)
+    schemas, splits = zip(*with_ranges_as_columns(tables), strict=True)
     filled = [index for index, split in enumerate(splits) if split] or [0]
-    first, common = files[filled[0]], schemas[filled[0]]
     for index in filled[1:]:
-        schema = schemas[index]
-        disagree = f"{files[index].name} and {first.name} disagree"
         if type(splits[index][0]) is not type(splits[filled[0]][0]):
+            disagree = f"{names[index]} and {names[filled[0]]} disagree"
             raise InputError(f"{disagree}: one is Parquet and the other is text")
-        if schema.equals(common):
-            continue
-        if odd := sorted(set(schema.names) ^ set(common.names)):
-            raise InputError(f"{disagree}: only one has the column {listed(odd)}")
-        for position, ours in enumerate(common):
-            theirs = schema.field(ours.name)
-            if (kind := _common_type(ours.type, theirs.type)) is None:
-                raise InputError(
-                    f"{disagree}: column {ours.name!r} is {theirs.type} and {ours.type}"
-                )
-            either = ours.with_type(kind).with_nullable(ours.nullable or theirs.nullable)
-            common = common.set(position, either)
-    return common
-
-
-def _common_type(one: pa.DataType, other: pa.DataType) -> pa.DataType | None:
-    if one == other or pa.types.is_null(other):
-        return one
-    if pa.types.is_null(one):
-        return other
-    if is_text(one) and is_text(other):
-        return pa.large_string()
-    if pa.types.is_dictionary(one) and pa.types.is_dictionary(other):
-        values = _common_type(one.value_type, other.value_type)
-        return values and pa.dictionary(pa.int32(), values, one.ordered)
-    return None
+    return common_schema([names[i] for i in filled], [schemas[i] for i in filled]), list(splits)
 
 
 def _folder_columns(

@@ -1,0 +1,93 @@
+"""pandas keeps an evenly spaced index in a table's metadata, as a range rather than a column.
+
+A range fits only all the rows of one file, so it is read as a column like any other index.
+"""
+
+import json
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import count
+from typing import Any
+
+import pyarrow as pa
+
+from ..errors import InputError
+from .batch import Part
+
+Table = tuple[pa.Schema, list[Part]]
+
+
+def check_metadata(schema: pa.Schema, name: str) -> None:
+    """What is used of pandas' metadata must have the right shape."""
+    try:
+        described = _described(schema)
+        for index in described.get("index_columns", []):
+            if not isinstance(index, str):
+                len(range(index["start"], index["stop"], index["step"])), index["name"]
+        for column in described.get("columns", []):
+            column.get("field_name")
+        for level in described.get("column_indexes", []):
+            level["pandas_type"]
+    except (ValueError, TypeError, KeyError, AttributeError, OverflowError):
+        raise InputError(f"{name} is corrupt: its pandas metadata cannot be read") from None
+
+
+def _described(schema: pa.Schema) -> dict[str, Any]:
+    return dict(json.loads((schema.metadata or {}).get(b"pandas", b"{}")))
+
+
+def _redescribed(schema: pa.Schema, **changes: Any) -> pa.Schema:
+    described = json.dumps(_described(schema) | changes).encode()
+    return schema.with_metadata(schema.metadata | {b"pandas": described})
+
+
+def _range(schema: pa.Schema) -> tuple[Any, range] | None:
+    match _described(schema).get("index_columns"):
+        case [{"name": name, "start": start, "stop": stop, "step": step}]:
+            return name, range(start, stop, step)
+    return None
+
+
+def with_ranges_as_columns(tables: Sequence[Table]) -> list[Table]:
+    """The unnamed 0, 1, 2, ... identifies nothing, unless another file has real ids there."""
+    ranges = []
+    for schema, parts in tables:
+        found = _range(schema)
+        # pandas too ignores a range of the wrong length, which is left over from a larger table.
+        ranges.append(found if found and len(found[1]) == sum(p.size for p in parts) else None)
+    wanted = any(
+        found != (None, range(len(found[1]))) if found else "__index_level_0__" in schema.names
+        for (schema, parts), found in zip(tables, ranges, strict=True)
+        if parts
+    )
+    return [
+        _with_column(table, *found) if wanted and found else _without_stale_range(table, found)
+        for table, found in zip(tables, ranges, strict=True)
+    ]
+
+
+def _without_stale_range(table: Table, valid: object) -> Table:
+    schema, parts = table
+    return table if valid or not _range(schema) else (_redescribed(schema, index_columns=[]), parts)
+
+
+def _with_column(table: Table, name: Any, ids: range) -> Table:
+    schema, parts = table
+    spare = (f"__index_level_{level}__" for level in count())
+    column = str(name)
+    if name is None or column in schema.names:
+        column = next(other for other in spare if other not in schema.names)
+    entry = {"name": name, "field_name": column, "pandas_type": "int64", "numpy_type": "int64"}
+    columns = [*_described(schema).get("columns", []), entry | {"metadata": None}]
+    schema = _redescribed(schema, index_columns=[column], columns=columns)
+    parts = [replace(part, ids=(column, ids)) for part in parts]
+    return schema.append(pa.field(column, pa.int64())), parts
+
+
+def with_range_again(schema: pa.Schema, column: str, ids: range) -> pa.Schema:
+    """For a file that gets all the rows, and so can stay as pandas wrote it."""
+    *columns, entry = _described(schema)["columns"]
+    bounds = {"start": ids.start, "stop": ids.stop, "step": ids.step}
+    index = {"kind": "range", "name": entry["name"], **bounds}
+    schema = _redescribed(schema, index_columns=[index], columns=columns)
+    return schema.remove(schema.get_field_index(column))
