@@ -3,12 +3,17 @@
 import hashlib
 import re
 from collections.abc import Callable
-from functools import cache, partial
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from llvmlite import binding
+from numba.core.caching import FunctionCache
+from numba.core.codegen import get_host_cpu_features
+from numba.core.sigutils import normalize_signature
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
@@ -24,16 +29,49 @@ def _source_hash(module: str) -> str:
     return hashlib.sha256("".join([source, *map(_source_hash, imported)]).encode()).hexdigest()[:10]
 
 
+@cache
+def _processor() -> str:
+    """Hash what decides which instructions the compiled code may use."""
+    name = numba.config.CPU_NAME or binding.get_host_cpu_name()  # type: ignore[attr-defined]
+    features = numba.config.CPU_FEATURES  # type: ignore[attr-defined]
+    features = get_host_cpu_features() if features is None else features
+    return hashlib.sha256(f"{name} {features}".encode()).hexdigest()[:8]
+
+
+class _OptionalCache(FunctionCache):
+    """A cache only saves time, so one that is full or damaged is no reason to stop."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        try:
+            found = super().load_overload(sig, target_context)
+        except Exception:  # Unpickling a damaged file can raise anything.
+            with suppress(OSError):
+                self.flush()
+            return None
+        # Processes that compile for different types at once can pick the same file.
+        wanted = normalize_signature(sig)[0]
+        return found if found and tuple(found.signature.args) == tuple(wanted) else None
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        with suppress(Exception):
+            super().save_overload(sig, data)
+
+
 def _compile(function: Function, **options: Any) -> Function:
-    # Numba's cache misses edits to callees in other files, and confuses a file that is imported
-    # under two names. The cache's file name comes from __qualname__, so both go into that.
+    if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
+        # Compiled code wraps integers around and divides by zero without a word.
+        return cast(Function, np.errstate(all="ignore")(function))
+    # Numba's cache misses edits to callees in other files, confuses a file that is imported under
+    # two names, and can hand one processor's code to another that starts at the same time. The
+    # cache's file name comes from __qualname__, so all three go into that.
     module = function.__module__
-    function.__qualname__ += f"_{module.replace('.', '_')}_{_source_hash(module.split('.')[-1])}"
-    jit = partial(numba.njit, nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)
-    try:
-        return cast(Function, jit(cache=True)(function))
-    except RuntimeError:  # No folder is writable: compile in every process.
-        return cast(Function, jit()(function))
+    source = _source_hash(module.split(".")[-1])
+    function.__qualname__ += f"_{module.replace('.', '_')}_{source}_{_processor()}"
+    options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    compiled: Any = numba.njit(**options)(function)
+    with suppress(RuntimeError, OSError):  # No folder is writable: compile in every process.
+        compiled._cache = _OptionalCache(function)
+    return cast(Function, compiled)
 
 
 def kernel(function: Function) -> Function:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import config, types
 from numba.core import cgutils
 from numba.extending import intrinsic
 from numpy.typing import NDArray
@@ -28,7 +28,8 @@ def _prefetch(typing_context: Any, array: Any, index: Any) -> Any:
     return types.void(array, index), generate
 
 
-prefetch: Any = intrinsic(_prefetch)
+_INTERPRETED = config.DISABLE_JIT  # type: ignore[attr-defined]
+prefetch: Any = (lambda array, index: None) if _INTERPRETED else intrinsic(_prefetch)
 
 
 def aligned_empty(size: int, dtype: type) -> NDArray[Any]:
