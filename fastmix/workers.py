@@ -1,12 +1,14 @@
 """Where tasks run: on local threads, or on the user's Dask cluster."""
 
+import logging
 import os
+import sys
 import threading
 import warnings
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from concurrent.futures import CancelledError, ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial, reduce
 from itertools import islice
@@ -20,6 +22,7 @@ Result = TypeVar("Result")
 MAX_THREADS = 1024
 DEFAULT_THREADS = 8  # Reading and writing saturate by here, and every thread holds buffers.
 MERGE_FAN_IN = 8
+PATIENCE_SECONDS = 2
 
 _task = threading.local()
 
@@ -44,15 +47,22 @@ class _Progress:
                 self.bar.update(min(amount, self.bar.total - self.bar.n))
 
 
+def _terminal_size() -> os.terminal_size | None:
+    try:
+        return os.get_terminal_size(2) if sys.stderr is not None and os.isatty(2) else None
+    except OSError:  # Windows calls NUL a terminal.
+        return None
+
+
 @contextmanager
 def progress_bar(label: str, total: float) -> Iterator[None]:
     """Show what tasks `report`, if standard error is a terminal and the work lasts a second."""
     bar = None
-    if total and os.isatty(2):
+    if total and (terminal := _terminal_size()):
         from tqdm import tqdm
 
         layout = "{desc} {percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
-        columns, lines = os.get_terminal_size(2)  # 0 in some containers, which would hide the bar.
+        columns, lines = terminal  # 0 in some containers, which would hide the bar.
         size: dict[str, Any] = {"ncols": (columns or 80) - 1, "nrows": lines or 24}
         bar = tqdm(desc=label, total=total, delay=1, leave=False, bar_format=layout, **size)
     outer = getattr(_task, "progress", None)
@@ -108,7 +118,7 @@ class Workers:
         with progress_bar(label, sum(sizes)):
             if self.client is not None:
                 submit = self._cluster_submitter(function)
-                with closing(_in_order(submit, items, 4 * self.slots)) as results:
+                with closing(_in_order(submit, items, 4 * self.slots, self._result)) as results:
                     for index, result in enumerate(results):
                         report(sizes[index] if sizes else 0)
                         yield result
@@ -135,8 +145,6 @@ class Workers:
         if self.client is None:
             with closing(self.map(function, items, label, sizes)) as results:
                 return reduce(merge, results)
-        from distributed import wait
-
         level = list(map(self._cluster_submitter(function), items))
         # Waiting on these markers instead of the results lets workers free what is merged.
         markers = [self.client.submit(_forget, future) for future in level]
@@ -147,13 +155,25 @@ class Workers:
         try:
             with progress_bar(label, sum(sizes)):
                 for marker, size in zip(markers, sizes, strict=False):
-                    wait(marker)
-                    marker.result()
+                    self._result(marker)
                     report(size)
-            result: Result = level[0].result()
+            result: Result = self._result(level[0])
             return result
         finally:
             self.client.cancel([*markers, *level])
+
+    def _result(self, future: Any) -> Any:
+        """Wait for a cluster's task. Workers may still be queued, so having none is no error."""
+        told = False
+        while not future.done():
+            with suppress(TimeoutError):
+                return future.result(timeout=PATIENCE_SECONDS)
+            if not told and not self.client.nthreads():
+                told = True
+                logging.getLogger("fastmix").warning(
+                    "fastmix: waiting for workers: the Dask cluster has none"
+                )
+        return future.result()
 
     def _cluster_submitter(self, function: Callable[[Item], Result]) -> Callable[[Item], Any]:
         # The function may carry a large table, so it is sent once. It goes as a task, which the
@@ -165,13 +185,16 @@ class Workers:
 
 
 def _in_order(
-    submit: Callable[[Item], Any], items: Iterable[Item], window: int
+    submit: Callable[[Item], Any],
+    items: Iterable[Item],
+    window: int,
+    wait: Callable[[Any], Any] = Future.result,
 ) -> Generator[Any, None, None]:
     futures = map(submit, items)
     pending = deque(islice(futures, window))
     try:
         while pending:
-            result = pending[0].result()
+            result = wait(pending[0])
             pending.popleft()
             pending.extend(islice(futures, 1))
             yield result
