@@ -32,6 +32,13 @@ def without_keys(text: str) -> str:
     return _OPTIONS.sub(r"\1", _KEYS.sub(r"\1", text))
 
 
+def public_name(path: str) -> str:
+    """One path or URI, fit to show. Its keys end at the last "@", even if they hold spaces."""
+    if uri := re.fullmatch(r"(\w[\w+]+:/+)([^/:]*:.*@|[^/]*@)?([^?]*).*", path, re.S):
+        path = uri[1] + uri[3]
+    return printable(path)
+
+
 def say(*results: object) -> None:
     """Print results, one below the other, on a terminal of any encoding."""
     lines = (line for result in results for line in str(result).split("\n"))

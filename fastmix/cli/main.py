@@ -10,6 +10,7 @@ from typing import NoReturn
 
 from .. import __version__
 from ..errors import InputError
+from ..terminal import printable, without_keys
 from . import demo, fit, location, score, study
 
 COMMANDS = {"demo": demo, "score": score, "fit": fit, "location": location, "study": study}
@@ -38,11 +39,15 @@ def run(argv: Sequence[str] | None = None) -> int:
     try:
         args = build_parser().parse_args(argv)
         args.run(args)
-        sys.stdout.flush()
+        if sys.stdout is not None:
+            sys.stdout.flush()
     except BrokenPipeError:  # The reader, such as `head`, has had enough.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (InputError, OSError) as error:
-        print("fastmix: error:", *str(error).split("\n"), file=sys.stderr)
+        print("fastmix: error:", printable(without_keys(str(error))), file=sys.stderr)
+        return 2
+    except MemoryError:
+        print("fastmix: error: out of memory; fewer --threads need less", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         print("fastmix: interrupted", file=sys.stderr)

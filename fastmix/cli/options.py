@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from ..errors import InputError
+from ..terminal import public_name
 
 MAX_WORKERS = 256
 
@@ -88,14 +89,12 @@ def cluster(args: Namespace) -> Iterator[Any]:
 
 def check_side_outputs(args: Namespace) -> None:
     """Before any long work: the report and the replicates must have somewhere safe to go."""
-    from ..io import check_side_output
+    from ..io import check_apart, check_side_output
 
     if args.replicates and args.bootstrap is None:
         raise InputError("--replicates needs --bootstrap")
-    named = [getattr(args, name, None) for name in ("output", "report", "replicates")]
-    outputs = [os.path.abspath(path) for path in named if path]
-    if len(set(outputs)) < len(outputs):
-        raise InputError("the output, the report and the replicates need different paths")
+    names = ("output", "report", "replicates")
+    check_apart({f"the {name}": getattr(args, name, None) for name in names})
     inputs = [*args.inputs, *(getattr(args, "control", None) or [])]
     if args.replicates:
         check_side_output(args.replicates, inputs, table=True)
@@ -108,7 +107,7 @@ def check_side_outputs(args: Namespace) -> None:
 
 def name_inputs(inputs: list[str]) -> str:
     """A title for a report, which may be shared: no folders, and nothing from a URI's query."""
-    first = inputs[0].partition("?")[0] if "://" in inputs[0] else inputs[0]
+    first = public_name(inputs[0])
     more = f" and {len(inputs) - 1:,} more" if len(inputs) > 1 else ""
     return os.path.basename(first.rstrip("/")) + more
 

@@ -3,6 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from functools import partial
 
+from ..terminal import public_name, say
 from . import fit
 
 HELP = "fit, and write every row with its q-value, local FDR and posterior"
@@ -34,4 +35,4 @@ def run(args: Namespace) -> None:
     }
     fit.fit_and_summarise(partial(score, **keywords), args)
     if not args.json:
-        print(f"Wrote {args.output}")
+        say(f"Wrote {public_name(args.output)}")

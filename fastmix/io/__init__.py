@@ -5,7 +5,14 @@ from .batch import Batch, Part
 from .filters import Filter
 from .frames import label_array
 from .labels import GroupFinder, group_key, group_name, label_order
-from .output import check_output, check_side_output, survey_for, write_output, write_table
+from .output import (
+    check_apart,
+    check_output,
+    check_side_output,
+    survey_for,
+    write_output,
+    write_table,
+)
 from .source import Source, is_table, open_source
 from .text_types import NO_SURVEY, Survey
 
@@ -18,6 +25,7 @@ __all__ = [
     "Source",
     "Survey",
     "atomic_output",
+    "check_apart",
     "check_output",
     "check_side_output",
     "group_key",

@@ -2,7 +2,6 @@
 
 import os
 import secrets
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
@@ -10,6 +9,7 @@ import pyarrow as pa
 from pyarrow.fs import FileType
 
 from ..errors import InputError
+from .access import check_access, inherit_access
 from .storage import Location, PathLike, failing_as
 
 
@@ -18,11 +18,8 @@ def unique_name() -> str:
 
 
 def check_parent(output: Location) -> None:
-    """Refuse an output whose folder, or bucket, is absent or closed to us."""
+    """Refuse a local output whose folder is absent or closed to us."""
     if output.store:
-        bucket = output.path.partition("/")[0]
-        if output.filesystem.get_file_info(bucket).type == FileType.NotFound:
-            raise InputError(f"cannot write {output.name}: the bucket {bucket} does not exist")
         return
     folder = output.resolved().parent
     if folder.kind() != FileType.Directory:
@@ -38,6 +35,16 @@ def check_file(output: Location) -> None:
         raise InputError(f"{output.name} is a folder; end it with / to write a folder of parts")
     if kind == FileType.Unknown:
         raise InputError(f"cannot write {output.name}: it is a pipe or a device")
+    check_access(output)
+
+
+def check_writable(output: Location) -> None:
+    """Only writing shows what keys allow; some may not even ask whether the bucket exists."""
+    with failing_as("write", output.name):
+        check_file(output)
+    if output.store:
+        with drafts_for(output) as drafts:
+            (drafts / "trial").touch()
 
 
 @contextmanager
@@ -51,6 +58,9 @@ def drafts_for(output: Location) -> Iterator[Location]:
         check_file(output)
         try:
             folder.make_folder()
+            if not output.store and os.path.exists(output.path):
+                with suppress(OSError):  # Some file systems have no modes.
+                    os.chmod(folder.path, 0o700)  # The file that it replaces may be private.
             yield folder
         finally:
             with suppress(OSError):  # It must not hide why the work failed.
@@ -59,8 +69,7 @@ def drafts_for(output: Location) -> Iterator[Location]:
 
 def publish(draft: Location, output: Location) -> None:
     """Put a finished file in place, as private as the one that it replaces."""
-    if not output.store and os.path.exists(output.path):
-        shutil.copymode(output.path, draft.path)
+    inherit_access(draft, output)
     draft.move_to(output.resolved())
 
 

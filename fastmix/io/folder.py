@@ -5,7 +5,6 @@ leaves a receipt, so a task that is killed or run twice does no harm. Only the c
 """
 
 import hashlib
-import json
 import os
 import re
 from contextlib import suppress
@@ -15,13 +14,17 @@ from pyarrow.fs import FileType
 
 from ..errors import InputError
 from ..workers import Workers
+from .access import check_access, inherit_access
 from .atomic import check_parent, unique_name
 from .batch import Part
-from .listing import COMPLETE, MANIFEST, is_hidden, partition_values
+from .claims import claim_prefix, claimed
+from .listing import is_hidden, partition_values
+from .markers import COMPLETE, MANIFEST, RECORDS, foreign_files, record_of
 from .rows import RowWriter
 from .source import REMOTE_REQUESTS, Source
 from .storage import Location, failing_as
 
+_STAGING = ".fastmix-partial"
 _RECEIPT = re.compile(r"(?P<draft>(?P<run>\w+)-(?P<index>\d+)-\w+)\.(?P<rows>\d+)\.done")
 
 Draft = tuple[str, int]  # Its name in the hidden folder, and its number of rows.
@@ -34,23 +37,46 @@ def folder_columns(source: Source) -> set[str]:
 
 
 def check_folder(output: Location) -> None:
-    """Refuse to replace anything but an empty folder, or one with only our own files in it."""
+    """Refuse a folder that is not ours to write, or that another run is writing."""
     check_parent(output)
     if "/" not in output.path if output.store else os.path.ismount(output.resolved().path):
         raise InputError(
             f"cannot replace {output.name}, a whole disk or bucket; name a folder in it"
         )
-    if output.kind() not in (FileType.Directory, FileType.NotFound):
+    with claimed(output.resolved()):
+        _check_replaceable(output)
+
+
+def _check_replaceable(output: Location) -> None:
+    """Refuse to replace anything but an empty folder, or one with only our own files in it."""
+    kind = output.kind()
+    if kind not in (FileType.Directory, FileType.NotFound):
         raise InputError(f"cannot write the folder {output.name}: a file has that name")
+    closed = not output.store and not os.access(output.path, os.R_OK | os.W_OK | os.X_OK)
+    if kind == FileType.Directory and closed:
+        raise InputError(f"cannot replace the folder {output.name}: it is not writable")
+    check_access(output)
     entries = output.listing(recursive=True)
-    files = {path for path, kind in entries.items() if kind != FileType.Directory}
-    if MANIFEST in files:
-        with (output / MANIFEST).open() as stream, suppress(ValueError, KeyError, TypeError):
-            files -= {MANIFEST, COMPLETE, *json.loads(stream.read())["parts"]}
-    if files:
+    files = {p for p, kind in entries.items() if kind != FileType.Directory}
+    if foreign := foreign_files(output, {p for p in files if not _is_scratch(output, p)}):
         raise InputError(
-            f"will not replace the folder {output.name}: fastmix did not write {min(files)} in it"
+            f"will not replace the folder {output.name}: fastmix did not write {min(foreign)} in it"
         )
+
+
+def _is_scratch(output: Location, path: str) -> bool:
+    """Whether a path inside an output is a run's working space, as it may be in object storage."""
+    return bool(output.store) and path.startswith((claim_prefix(output), _STAGING))
+
+
+def _staging(output: Location) -> Location:
+    beside = output.parent / f".{output.basename}{_STAGING}"
+    if output.store:
+        try:
+            (beside / "trial").touch()
+        except OSError:  # The keys reach no further than the output.
+            return output / _STAGING
+    return beside
 
 
 def write_folder(
@@ -62,13 +88,14 @@ def write_folder(
     identity: str,
 ) -> int:
     output = output.resolved()
-    staging = output.parent / f".{output.basename}.fastmix-partial"
     run = _fingerprint(source, extension, writer, identity)
-    with failing_as("write", output.name):
+    with failing_as("write", output.name), claimed(output) as check_claim:
+        staging = _staging(output)
         drafts = _finished_drafts(staging, run)
         if not drafts:
-            staging.remove_folder()
+            _clear(staging)
         staging.make_folder()
+        inherit_access(staging, output, also=0o700)  # Parts are made as they would be in there.
         try:
             todo = [(i, part) for i, part in enumerate(source.parts) if i not in drafts]
             threads = max(workers.threads // max(len(todo), 1), 1) if workers.client is None else 1
@@ -76,18 +103,28 @@ def write_folder(
             drafts.update(workers.map(task, todo, "writing", [part.size for _, part in todo]))
             for file in source.files:  # Those whose parts were reused have not been opened.
                 file.check_unchanged()
-            check_folder(output)
+            check_claim()
+            _check_replaceable(output)
         except BaseException as error:
             # Bad input and a full disk will not pass by themselves, but a network fault may.
             lasting = isinstance(error, InputError) and not output.store
+            check_claim()  # Otherwise the hidden folder is another run's by now.
             with suppress(OSError):
                 if lasting or not _finished_drafts(staging, run):
-                    staging.remove_folder()
+                    _clear(staging)
             raise
         names = [stem + extension for stem in _distinct_stems(source)]
         _publish({name: drafts[i] for i, name in enumerate(names)}, staging, output)
-        staging.remove_folder()
+        _clear(staging)
     return sum(rows for _, rows in drafts.values())
+
+
+def _clear(staging: Location) -> None:
+    if not staging.store:  # It may hold an older output, with folders that are read-only.
+        for folder, _, _ in os.walk(staging.path):
+            with suppress(OSError):
+                os.chmod(folder, 0o700)
+    staging.remove_folder()
 
 
 def _fingerprint(source: Source, extension: str, writer: RowWriter, identity: str) -> str:
@@ -115,7 +152,7 @@ def _write_part(
     name = f"{run}-{index}-{unique_name()}"
     rows = writer.write([part], staging / name, threads)
     with failing_as("write", writer.output):
-        (staging / f"{name}.{rows}.done").create().close()
+        (staging / f"{name}.{rows}.done").touch()
     return index, (name, rows)
 
 
@@ -135,13 +172,20 @@ def _distinct_stems(source: Source) -> list[str]:
 def _publish(drafts: dict[str, Draft], staging: Location, output: Location) -> None:
     if output.store:
         # Object storage cannot rename a folder, so the marker goes first and comes back last.
-        if COMPLETE in output.listing():
-            output.filesystem.delete_file((output / COMPLETE).path)
-        output.remove_folder()
+        entries = output.listing()
+        for name in sorted(
+            entries, key=lambda name: (name != COMPLETE, name in (RECORDS, MANIFEST))
+        ):
+            if not _is_scratch(output, name):
+                is_folder = entries[name] == FileType.Directory
+                (output / name).remove_folder() if is_folder else (output / name).remove_file()
         _assemble(drafts, staging, output, Workers(REMOTE_REQUESTS))
         return
     new, old = staging / unique_name(), staging / unique_name()
     _assemble(drafts, staging, new, Workers())
+    for path in [*sorted(new.listing(recursive=True), reverse=True), ""]:
+        if os.path.isdir((new / path).path) == os.path.isdir((output / path).path):
+            inherit_access(new / path, output / path)
     try:
         if output.kind() == FileType.Directory:
             output.move_to(old)
@@ -159,9 +203,7 @@ def _assemble(
         (folder / name).parent.make_folder()
         (staging / drafts[name][0]).move_to(folder / name)
 
-    folder.make_folder()
-    manifest = {"parts": {name: rows for name, (_, rows) in drafts.items()}}
-    with (folder / MANIFEST).create() as stream:
-        stream.write(json.dumps(manifest, indent=1).encode())
+    (folder / RECORDS).make_folder()
+    list(workers.map(Location.touch, [folder / record_of(name) for name in drafts]))
     list(workers.map(place, list(drafts)))
-    (folder / COMPLETE).create().close()
+    (folder / COMPLETE).touch()

@@ -3,7 +3,7 @@
 import os
 import posixpath
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cached_property
@@ -12,11 +12,10 @@ from urllib.parse import unquote
 from pyarrow.fs import FileType
 
 from ..errors import InputError
+from .markers import unfinished
 from .storage import Location, failing_as
 
 MAX_FILES = 1_000_000
-MANIFEST = "_fastmix.json"  # Marks a folder of parts as ours.
-COMPLETE = "_SUCCESS"
 
 _WILDCARD = re.compile(r"[*?[]")
 
@@ -66,11 +65,12 @@ class Listing:
     def check_apart_from(self, output: Location) -> None:
         """Refuse an output that is an input, holds one, or would be read as one by a rerun."""
         target = output.resolved()
-        linked = not output.store and os.path.isfile(output.path)
-        for file in self._targets:
-            same = linked and not file.store and os.path.samefile(file.path, output.path)
-            if same or _steps_below(target, file) is not None:
-                raise InputError(f"the output {output.name} would overwrite the input {file.name}")
+        if output.store or os.path.exists(output.path):
+            for file in self.files:
+                if bool(file.store) == bool(output.store) and file.lies_in(output):
+                    raise InputError(
+                        f"the output {output.name} would overwrite the input {file.name}"
+                    )
         for start, steps in self.patterns:
             below = _steps_below(start.resolved(), target)
             if below and _matches(below, steps):
@@ -91,9 +91,18 @@ def partition_values(path: str) -> dict[str, str | None]:
     }
 
 
+def _kind(location: Location) -> FileType:
+    try:
+        return location.kind()
+    except OSError:  # Windows refuses to look for a name with a wildcard.
+        if location.store or not _WILDCARD.search(location.name):
+            raise
+        return FileType.NotFound
+
+
 def _split_glob(location: Location) -> tuple[Location, list[str]]:
     steps: list[str] = []
-    while (kind := location.kind()) == FileType.NotFound and _WILDCARD.search(location.name):
+    while (kind := _kind(location)) == FileType.NotFound and _WILDCARD.search(location.name):
         steps.insert(0, location.basename)
         location = location.parent
     if kind == FileType.NotFound and not steps:
@@ -108,16 +117,24 @@ def _expand(start: Location, steps: list[str], kind: FileType | None = None) -> 
         if not steps:
             yield start
     elif steps and steps[0] != "**":
-        for name, inner in start.listing().items():
-            if _step_matches(name, steps[0]):
-                yield from _expand(start / name, steps[1:], inner)
+        entries = start.listing()
+        taken = [name for name in entries if _step_matches(name, steps[0])]
+        _check_finished(start, entries, taken)
+        for name in taken:
+            yield from _expand(start / name, steps[1:], entries[name])
     else:
         entries = start.listing(recursive=True)
-        if MANIFEST in entries and COMPLETE not in entries:
-            raise InputError(f"{start.name} is incomplete: the run that wrote it did not finish")
-        for path, inner in entries.items():
-            if inner != FileType.Directory and _matches(path.split("/"), steps):
-                yield start / path
+        files = (path for path, inner in entries.items() if inner != FileType.Directory)
+        taken = [path for path in files if _matches(path.split("/"), steps)]
+        _check_finished(start, entries, taken)
+        yield from (start / path for path in taken)
+
+
+def _check_finished(start: Location, entries: Collection[str], taken: list[str]) -> None:
+    for prefix in unfinished(entries):
+        if not prefix or any(path.startswith(prefix) for path in taken):
+            name = (start / prefix).name if prefix else start.name
+            raise InputError(f"{name} is incomplete: the run that wrote it did not finish")
 
 
 def is_hidden(name: str) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from contextlib import closing
 from functools import partial
-from itertools import islice, product
+from itertools import islice, permutations, product
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from ..errors import InputError
 from ..workers import Workers
-from .atomic import atomic_output, check_file, drafts_for, publish, unique_name
+from .atomic import atomic_output, check_writable, drafts_for, publish, unique_name
 from .batch import BATCH_ROWS, Part
 from .columns import from_numpy, from_strings, is_number, is_text
 from .extensions import is_coded
@@ -54,7 +54,7 @@ def _check_place(source: Source, location: Location, added: Mapping[str, pa.Data
     if source.listing is not None:
         source.listing.check_apart_from(location)
     with failing_as("write", location.name):
-        (check_folder if _is_folder(location) else check_file)(location)
+        (check_folder if _is_folder(location) else check_writable)(location)
     for name in added:
         if name in source.names:
             raise InputError(
@@ -72,10 +72,20 @@ def check_side_output(path: PathLike, inputs: Sequence[PathLike], table: bool) -
     """Raise now for all that would stop `write_table`, or else `atomic_output`."""
     location = Location.of(path)
     Listing.of([Location.of(name) for name in inputs]).check_apart_from(location)
-    with failing_as("write", location.name):
-        check_file(location)
+    check_writable(location)
     if table:
         extension_of(location)
+
+
+def check_apart(outputs: Mapping[str, PathLike | None]) -> None:
+    """Refuse outputs, given by what to call them, of which one would overwrite another."""
+    places = {what: Location.of(path) for what, path in outputs.items() if path}
+    for (inner, one), (outer, other) in permutations(places.items(), 2):
+        if one.lies_in(other):
+            relation = "is" if other.lies_in(one) else "lies in"
+            raise InputError(
+                f"{inner} ({one.name}) {relation} {outer} ({other.name}); they need different paths"
+            )
 
 
 def write_output(

@@ -4,9 +4,11 @@ import os
 import posixpath
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
+from urllib.parse import quote, unquote
 
 import pyarrow as pa
 from pyarrow import fs
@@ -15,7 +17,12 @@ from ..errors import InputError
 
 PathLike = str | os.PathLike[str]
 
-_URI = re.compile(r"(?P<scheme>\w[\w+]+)://(?P<keys>[^/]*@)?(?P<path>[^?]*)(?P<options>\?.*)?")
+# `pathlib` turns "://" into ":/".
+_URI = re.compile(r"(?P<scheme>\w[\w+]+(?=://)|(?i:s3|gs|gcs)):/+(?P<rest>.*)", re.S)
+# No bucket's name has a colon, so one before the first slash starts a secret of any signs.
+_PARTS = re.compile(
+    r"(?P<keys>[^/:]*:.*@|[^/]*@)?(?P<bucket>[^/?]*)(?P<path>[^?]*)(?P<options>.*)", re.S
+)
 
 
 @contextmanager
@@ -26,13 +33,38 @@ def failing_as(action: str, name: str) -> Iterator[None]:
     except (OSError, UnicodeError, pa.ArrowException) as error:
         code = getattr(error, "errno", None)
         cause = os.strerror(code) if code else " ".join(str(error).split())[:300]
-        printable = "".join(filter(str.isprintable, cause))
-        raise InputError(f"cannot {action} {name}: {printable}") from error
+        if "NO_SUCH_BUCKET" in cause:
+            cause = f"the bucket {name.partition('://')[2].partition('/')[0]} does not exist"
+        raise InputError(f"cannot {action} {name}: {cause}") from error
 
 
 @cache
 def _filesystem(store: str) -> fs.FileSystem:
-    return fs.FileSystem.from_uri(store)[0] if store else fs.LocalFileSystem()
+    if not store:
+        return fs.LocalFileSystem()
+    try:
+        return fs.FileSystem.from_uri(store)[0]
+    except (OSError, ValueError, pa.ArrowException) as error:
+        cause = str(error)
+    # Raised out here, so that no traceback shows pyarrow's error, which may quote the whole URI.
+    raise OSError("its bucket or options are not a valid URI" if "://" in cause else cause)
+
+
+def _in_store(scheme: str, rest: str) -> "Location":
+    parts = _PARTS.fullmatch(rest)
+    assert parts is not None
+    keys, bucket, path, options = parts.groups("")
+    if scheme not in ("s3", "gs", "gcs"):
+        raise InputError(f"cannot open {scheme}://...: only s3:// and gs:// URIs are supported")
+    if ":" in bucket or re.search(r"@.*[/?].*@", keys, re.S):
+        raise InputError(
+            f"cannot tell the keys from the bucket in an {scheme}:// URI; "
+            "give the keys in the environment instead"
+        )
+    if keys:
+        keys = ":".join(quote(unquote(key), safe="") for key in keys[:-1].split(":", 1)) + "@"
+    store = f"{scheme}://{keys}{bucket}{options}"
+    return Location(store, (bucket + path).rstrip("/"), f"{scheme}://{bucket}{path}")
 
 
 @dataclass(frozen=True)
@@ -51,11 +83,7 @@ class Location:
             above, up, below = os.path.expanduser(text).rpartition("/../")
             absolute = os.path.abspath(f"{os.path.realpath(above + up)}/{below}" if up else below)
             return cls("", absolute.replace(os.sep, "/"), text.replace(os.sep, "/"))
-        scheme, keys, inside, options = uri.groups("")
-        name = f"{scheme}://{inside}"
-        if scheme not in ("s3", "gs", "gcs"):
-            raise InputError(f"cannot open {name}: only s3:// and gs:// URIs are supported")
-        return cls(f"{scheme}://{keys}{inside.split('/')[0]}{options}", inside.rstrip("/"), name)
+        return _in_store(uri["scheme"].lower(), uri["rest"])
 
     @property
     def filesystem(self) -> fs.FileSystem:
@@ -84,7 +112,34 @@ class Location:
         return Location("", os.path.realpath(self.path).replace(os.sep, "/"), self.name)
 
     def kind(self) -> fs.FileType:
-        return self.filesystem.get_file_info(self.path).type
+        try:
+            return self.filesystem.get_file_info(self.path).type
+        except OSError:
+            # Keys that are limited to "team/" may list that, but not ask about "team".
+            if self.store and self.listing():
+                return fs.FileType.Directory
+            if self.store and self.name.endswith("/"):
+                return fs.FileType.NotFound
+            raise
+
+    def modified(self) -> float | None:
+        """When a file was written, in seconds by the storage's clock; None if it is absent."""
+        nanoseconds = self.filesystem.get_file_info(self.path).mtime_ns
+        return None if nanoseconds is None else nanoseconds / 1e9
+
+    def lies_in(self, other: "Location") -> bool:
+        """Whether this is `other` or a place inside it, by any link or mount, existing or not."""
+        if self.store or other.store:
+            return f"{self.path}/".startswith(f"{other.path}/")
+        start, steps = _anchors(other.resolved().path)[0]
+        # Replacing a folder also removes a link in it that leads out.
+        paths = {self.resolved().path, (self.parent.resolved() / self.basename).path}
+        anchors = (anchor for path in paths for anchor in _anchors(path))
+        return any(found == start and below[: len(steps)] == steps for found, below in anchors)
+
+    def names(self) -> list[str]:
+        """What this folder holds, without the cost of asking what each thing is."""
+        return list(self.listing()) if self.store else os.listdir(self.path)
 
     def listing(self, recursive: bool = False) -> dict[str, fs.FileType]:
         """What this folder holds, by relative path; nothing if it is absent."""
@@ -98,6 +153,13 @@ class Location:
     def create(self) -> pa.NativeFile:
         return self.filesystem.open_output_stream(self.path, compression=None)
 
+    def touch(self) -> None:
+        """Write an empty file."""
+        self.create().close()
+
+    def remove_file(self) -> None:
+        self.filesystem.delete_file(self.path)
+
     def make_folder(self) -> None:
         if not self.store:  # In object storage, a folder is only a prefix of its files' names.
             self.filesystem.create_dir(self.path)
@@ -109,6 +171,19 @@ class Location:
     def move_to(self, target: "Location") -> None:
         """Replace the target in one step: a rename, or in object storage a copy and a delete."""
         self.filesystem.move(self.path, target.path)
+
+
+def _anchors(path: str) -> list[tuple[tuple[int, int], list[str]]]:
+    """The places on a path that exist, deepest first: each one's id, and the steps below it."""
+    anchors = []
+    steps: list[str] = []
+    for place in (Path(path), *Path(path).parents):
+        with suppress(OSError):
+            status = place.stat()
+            # Some network drives give every file the number 0.
+            anchors.append(((status.st_dev, status.st_ino or hash(place)), steps.copy()))
+        steps.insert(0, os.path.normcase(place.name))
+    return anchors or [((0, 0), steps)]
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from ..errors import InputError
 from ..resampling import Bootstrap
+from ..terminal import without_keys
 from .canvas import require_matplotlib
 from .page import document
 
@@ -67,4 +68,4 @@ def write_report(
     else:
         raise InputError(f"there is no report for a {type(fit).__name__}")
     with atomic_output(path) as stream:
-        stream.write(document(heading, title, body))
+        stream.write(document(heading, title and without_keys(title), body))

@@ -13,6 +13,10 @@ from fastmix.workers import Workers
 from tests.io.helpers import copy, everything_in, numbers, save, table, twice
 
 
+def parts_in(folder):
+    return [path for path in everything_in(folder) if not path.startswith("_")]
+
+
 @pytest.fixture
 def data(tmp_path):
     for number in range(4):
@@ -27,7 +31,7 @@ def out(tmp_path):
 
 def test_the_folder_mirrors_the_input(tmp_path, data, out):
     assert copy(data, out, workers=Workers(3)) == 4
-    assert everything_in(tmp_path / "out") == ["_SUCCESS", "_fastmix.json", *everything_in(data)]
+    assert parts_in(tmp_path / "out") == everything_in(data) and os.path.exists(f"{out}_SUCCESS")
     expected = {"z": [0, 1, 2, 3], "twice": [0, 2, 4, 6], "chr": [0, 0, 1, 1]}
     assert pq.read_table(out).to_pydict() == table(open_source(out)) == expected
     assert sorted(os.listdir(tmp_path)) == ["in", "out"]
@@ -37,7 +41,7 @@ def test_a_large_file_gives_several_parts_in_the_folders_format(tmp_path, monkey
     monkeypatch.setattr(parquet_reader, "PART_ROWS", 2)
     data = save(tmp_path / "k=a" / "big.parquet", row_group_size=2, z=np.arange(3.0))
     copy(data, f"{tmp_path}/out.tsv/")
-    assert everything_in(tmp_path / "out.tsv")[2:] == ["big-00000.tsv", "big-00001.tsv"]
+    assert parts_in(tmp_path / "out.tsv") == ["big-00000.tsv", "big-00001.tsv"]
     assert (tmp_path / "out.tsv" / "big-00001.tsv").read_text() == "z\tk\ttwice\n2\ta\t4\n"
 
 

@@ -11,6 +11,7 @@ import pytest
 
 from fastmix.errors import InputError
 from fastmix.io import open_source, rows, write_table
+from fastmix.io.markers import record_of
 from fastmix.workers import Workers
 from tests.io.helpers import batches, copy, numbers, table, twice
 
@@ -97,7 +98,7 @@ def test_a_folder_resumes_and_replaces_an_older_one(bucket):
     copy(data, output, lambda batch: seen.extend(batch.numbers("z")) or twice(batch))
     assert seen == [10] and numbers(output, "twice").tolist() == [4, 20]
     copy(bucket.uri("in/chr=2/a.gz"), output)
-    assert bucket.files("out") == ["out/_SUCCESS", "out/_fastmix.json", "out/a.parquet"]
+    assert bucket.files("out") == ["out/_SUCCESS", f"out/{record_of('a.parquet')}", "out/a.parquet"]
     assert bucket.files(".") == []
     bucket.put("mine/notes.txt", b"")
     with pytest.raises(InputError, match="fastmix did not write"):
