@@ -14,7 +14,8 @@ from .arrays import as_floats, as_vector, check_range, standardise
 from .controls import read_controls
 from .errors import InputError
 from .groups import fit_reading
-from .io import NO_SURVEY, Source, Survey, check_output, is_table, survey_for, write_output
+from .io import NO_SURVEY, Source, Survey, check_output, held, is_table, survey_for, write_output
+from .origin import Origin
 from .reading import read_table, refuse_table_options, tally_array
 from .rows import Names, Rows, open_rows
 from .workers import Workers
@@ -45,6 +46,8 @@ def fit(
     tilt: str | None = None,
     transform: str | Callable[..., Any] | None = None,
     encoding: str = "utf-8",
+    sheet: str | int | None = None,
+    control_sheet: str | int | None = None,
     threads: int | None = None,
     client: Any = None,
 ) -> Any:
@@ -52,8 +55,9 @@ def fit(
 
     Parameters
     ----------
-    data : array, data frame, path, glob, folder or list of paths
-        The statistics. Missing values are skipped. Files are Parquet or delimited text.
+    data : array, data frame, Arrow stream, path, glob, folder or list of paths
+        The statistics. Missing values are skipped. Files are Parquet, delimited text, Excel
+        workbooks, or Feather (Arrow IPC); "-" is standard input.
     column : str
         The column of statistics, in a frame or file.
     null : str or frozen SciPy distribution
@@ -81,6 +85,8 @@ def fit(
     tilt, transform : options of the methods "mle" and "mhde"
     encoding : str
         Of text files.
+    sheet, control_sheet : str or int
+        Of a workbook, by name or by number from 1; by default, the first.
     threads : int
     client : dask.distributed.Client
         Read files on this cluster. Neither changes the result.
@@ -111,7 +117,8 @@ def fit(
         transform=transform,
     )
     workers = Workers.of(threads, client)
-    controls = (control, control_column, control_counts)
+    data = held(data, sheet)
+    controls = (held(control, control_sheet), control_column, control_counts)
     columns = {"se": se, "counts": counts, "by": by, "block": block}
     if not is_table(data):
         refuse_table_options(column=column, where=where, control_where=control_where)
@@ -143,6 +150,8 @@ def score(
     control_counts: Any = None,
     control_where: Names = None,
     encoding: str = "utf-8",
+    sheet: str | int | None = None,
+    control_sheet: str | int | None = None,
     threads: int | None = None,
     client: Any = None,
     **options: Any,
@@ -179,6 +188,7 @@ def score(
     has_control = _has_control(control, control_where, control_column, control_counts)
     analysis = Analysis.of(has_control=has_control, **options)
     workers = Workers.of(threads, client)
+    data = held(data, sheet)
     if not is_table(data):
         raise InputError("score reads files or a data frame; for an array, use fit(...).score(...)")
     source, rows = open_rows(
@@ -195,7 +205,7 @@ def score(
     )
     layout = Layout.of(source, add, prefix, threshold, keep)
     check_output(source, output, layout.types)
-    controls = (control, control_column, control_counts)
+    controls = (held(control, control_sheet), control_column, control_counts)
     fitted, survey = _fit_table(analysis, source, rows, controls, encoding, output, workers)
     fitted = fitted.scorable()
     annotator = Annotator.of(fitted, rows, layout)
@@ -234,10 +244,10 @@ def _fit_array(
         values = standardise(values, errors, lambda i: f"se at index {i:,}")
     check_range(values, analysis.valid_range, lambda i: f"the value at index {i:,}")
     tally = tally_array(values, counts, analysis.binning, workers)
-    control = None
-    if controls[0] is not None:
-        control = read_controls(*controls, None, encoding, None, workers)[()]
-    return analysis.fit(analysis.pose(tally, control))
+    if controls[0] is None:
+        return analysis.fit(analysis.pose(tally))
+    tallies, theirs = read_controls(*controls, None, encoding, None, workers)
+    return replace(analysis.fit(analysis.pose(tally, tallies[()])), origin=Origin(controls=theirs))
 
 
 def _fit_table(
@@ -250,15 +260,18 @@ def _fit_table(
     workers: Workers,
 ) -> tuple[Any, Survey]:
     """Pass 1. It also learns what writing to `output`, if there is one, needs to know."""
-    tallies = {}
-    if controls[0] is not None:
-        tallies = read_controls(*controls, rows, encoding, output, workers)
+    tallies, theirs = (
+        ({}, None)
+        if controls[0] is None
+        else read_controls(*controls, rows, encoding, output, workers)
+    )
     survey = NO_SURVEY if output is None else survey_for(source, output)
     checked = replace(rows, valid_range=analysis.valid_range)
     reading = read_table(source, checked, analysis.binning, workers, survey)
     if rows.control_where and not reading.controls:
         raise InputError("there are no controls: no row matches control_where")
-    return fit_reading(analysis, reading, len(rows.by), tallies, workers.threads), reading.survey
+    fitted = fit_reading(analysis, reading, len(rows.by), tallies, workers.threads)
+    return replace(fitted, origin=reading.origin(source, rows, theirs)), reading.survey
 
 
 def _as_table(data: Any, columns: Mapping[str, Any]) -> tuple[pa.Table, str, dict[str, Any]]:

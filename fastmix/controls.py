@@ -6,6 +6,7 @@ from .arrays import as_numbers
 from .errors import InputError
 from .io import is_table, open_source
 from .nulls.control import CONTROL_BINNING
+from .origin import Origin
 from .piles import Label
 from .reading import read_table, refuse_table_options, tally_array
 from .rows import Rows, open_rows
@@ -21,7 +22,7 @@ def read_controls(
     encoding: str,
     exclude: Any,
     workers: Workers,
-) -> dict[Label, Tally]:
+) -> tuple[dict[Label, Tally], Origin | None]:
     """Tally the controls: by group if they have the groups' columns, and otherwise under ().
 
     Without a `column`, a table is read `like` the statistics' if it has their column.
@@ -29,7 +30,7 @@ def read_controls(
     if not is_table(control):
         refuse_table_options(control_column=column)
         values = as_numbers(control, "the controls").reshape(-1)
-        return {(): tally_array(values, counts, CONTROL_BINNING, workers, "control_counts")}
+        return {(): tally_array(values, counts, CONTROL_BINNING, workers, "control_counts")}, None
 
     se = None
     if column is None and like is not None and _has_column(control, like.values[0], encoding):
@@ -47,11 +48,13 @@ def read_controls(
             exclude=exclude,
             matrix=True,
         )
-        piles = read_table(source, rows, CONTROL_BINNING, workers).tests
+        reading = read_table(source, rows, CONTROL_BINNING, workers)
     except InputError as error:
-        hint = "" if column else " (control_column chooses a column, or '*' for all)"
+        unchosen = "give `column`" in str(error)
+        hint = " (control_column chooses a column, or '*' for all)" if unchosen else ""
         raise InputError(f"in the controls: {error}{hint}") from None
-    return {label: pile.tally() for label, pile in piles.items()}
+    tallies = {label: pile.tally() for label, pile in reading.tests.items()}
+    return tallies, reading.origin(source, rows)
 
 
 def _has_column(table: Any, name: str, encoding: str) -> bool:

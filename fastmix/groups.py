@@ -11,6 +11,7 @@ from .dominance.methods import estimate_each
 from .dominance.problem import Problem
 from .errors import InputError
 from .io import natural_key
+from .origin import NO_ORIGIN, Origin
 from .piles import Label, Pile, Piles
 from .reading import Reading
 from .result import Fit
@@ -30,6 +31,7 @@ class GroupFits(Mapping[Hashable, Fit]):
 
     fits: Mapping[Hashable, Fit]
     failures: Mapping[Hashable, str]
+    origin: Origin = NO_ORIGIN
 
     def __post_init__(self) -> None:
         if not self.fits:
@@ -51,12 +53,13 @@ class GroupFits(Mapping[Hashable, Fit]):
         """Move the groups whose rows cannot be scored among the failures."""
         refused = {group: fit.refusal for group, fit in self.fits.items() if fit.refusal}
         fits = {group: fit for group, fit in self.fits.items() if group not in refused}
-        return GroupFits(fits, {**self.failures, **refused})
+        return GroupFits(fits, {**self.failures, **refused}, self.origin)
 
     def to_dict(self) -> dict[str, Any]:
         fitted = {group_name(group): fit.to_dict() for group, fit in self.fits.items()}
         failed = {group_name(group): {"error": why} for group, why in self.failures.items()}
-        return {"n": sum(fit.n for fit in self.values()), "groups": fitted | failed}
+        n = sum(fit.n for fit in self.values())
+        return {"n": n, **self.origin.to_dict(), "groups": fitted | failed}
 
     def __repr__(self) -> str:
         shown = {group_name(group): fit for group, fit in islice(self.items(), GROUPS_SHOWN)}
@@ -72,7 +75,7 @@ class GroupFits(Mapping[Hashable, Fit]):
             lines.append(f"Not fitted: {group_name(group)}: {reason}")
         if len(self.failures) > GROUPS_SHOWN:
             lines.append(f"... and {len(self.failures) - GROUPS_SHOWN:,} more not fitted")
-        return "\n".join(lines)
+        return "\n".join([*self.origin.lines(8), *lines])
 
 
 def group_name(group: Hashable) -> str:

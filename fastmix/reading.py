@@ -1,5 +1,6 @@
 """Pass 1: tally an array or a table, part by part."""
 
+import collections
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from .errors import InputError
 from .io import NO_SURVEY, Batch, Part, Source, Survey, is_table
 from .kernels.jit import Ints
 from .nulls.control import CONTROL_BINNING
+from .origin import NO_ORIGIN, Origin
 from .piles import Pile, Piles, Sorter, merge_piles
 from .rows import Mask, Names, Rows, label_rows, open_rows
 from .tally import DEFAULT_BINNING, Counter, Tally
@@ -59,6 +61,7 @@ class Reading:
     controls: Piles
     n_excluded: int
     survey: Survey
+    skipped: collections.Counter[str]
 
     def __add__(self, other: "Reading") -> "Reading":
         return Reading(
@@ -66,7 +69,12 @@ class Reading:
             merge_piles(self.controls, other.controls),
             self.n_excluded + other.n_excluded,
             self.survey + other.survey,
+            self.skipped + other.skipped,
         )
+
+    def origin(self, source: Source, rows: Rows, controls: Origin | None = None) -> Origin:
+        column = rows.values[0] if len(rows.values) == 1 else "*"
+        return Origin(column, source.sheet, dict(self.skipped), controls)
 
 
 def read_table(
@@ -88,7 +96,10 @@ def read_table(
         [sum(part.size for part in run) for run in runs.values()],
     )
     if not reading.tests:
-        raise InputError("no row is left to test by the filters")
+        filtered = rows.where or rows.control_where
+        raise InputError(
+            "no row is left to test by the filters" if filtered else f"{source.name} has no rows"
+        )
     return reading
 
 
@@ -96,16 +107,18 @@ def _read_parts(
     rows: Rows, binning: Binning, survey: Survey, threads: int, parts: Sequence[Part]
 ) -> Reading:
     tests, controls = _Collector(rows, binning), _Collector(rows, CONTROL_BINNING)
-    total = 0
+    total, skipped = 0, collections.Counter[str]()
+    columns = [*rows.columns, *survey.fits]
     for part in parts:
-        with closing(part.batches([*rows.columns, *survey.fits], threads)) as batches:
+        with closing(part.counting(skipped).batches(columns, threads)) as batches:
             for batch in batches:
                 is_test, is_control = rows.roles(batch)
                 tests.add(batch, is_test)
                 if is_control is not None:
                     controls.add(batch, is_control)
                 total, survey = total + len(batch), survey.seeing(batch)
-    return Reading(tests.piles(), controls.piles(), total - tests.n_rows - controls.n_rows, survey)
+    n_excluded = total - tests.n_rows - controls.n_rows
+    return Reading(tests.piles(), controls.piles(), n_excluded, survey, skipped)
 
 
 class _Collector:
@@ -144,13 +157,14 @@ def read_tally(
     encoding: str = "utf-8",
     binning: Binning = DEFAULT_BINNING,
     workers: Workers = ONE_THREAD,
-) -> Tally:
+) -> tuple[Tally, Origin]:
     """Tally one sample: an array, or a column of a frame or of files."""
     if is_table(data):
         source, rows = open_rows(data, column=column, counts=counts, where=where, encoding=encoding)
-        return read_table(source, rows, binning, workers).tests[()].tally()
+        reading = read_table(source, rows, binning, workers)
+        return reading.tests[()].tally(), reading.origin(source, rows)
     refuse_table_options(column=column, where=where)
-    return tally_array(as_vector(data), counts, binning, workers)
+    return tally_array(as_vector(data), counts, binning, workers), NO_ORIGIN
 
 
 def refuse_table_options(**options: Any) -> None:

@@ -17,6 +17,7 @@ from .errors import InputError
 from .kernels.jit import Floats
 from .lookup import NO_GROUPS, ScoreTable
 from .nulls.empirical import Empirical
+from .origin import NO_ORIGIN, Origin
 from .resampling import Bootstrap, Interval, Seed, check_level
 from .rounding import rounded_zero
 from .scoring import Scorer, Scores
@@ -47,6 +48,7 @@ class Fit:
     n_tests: int | None
     n_excluded: int
     blocks: tuple[intervals.Block, ...]
+    origin: Origin = NO_ORIGIN
 
     @property
     def pi1(self) -> float:
@@ -265,10 +267,11 @@ class Fit:
         }
         if isinstance(problem.null, Empirical):
             summary |= {"null_mean": problem.null.mean, "null_sd": problem.null.sd}
-        return summary | self.estimate.details()
+        return summary | self.estimate.details() | self.origin.to_dict()
 
     def __repr__(self) -> str:
-        return describe_fit(self.to_dict(), self.fixed_pi0 is not None, self.estimate.parameters)
+        text = describe_fit(self.to_dict(), self.fixed_pi0 is not None, self.estimate.parameters)
+        return "\n".join([*self.origin.lines(17), text])
 
     def __getstate__(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)}  # Not the caches.

@@ -1,9 +1,10 @@
 """A run of rows in memory, and the piece of a source that yields such runs."""
 
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pyarrow as pa
@@ -91,16 +92,23 @@ class Batch:
 class Part(ABC):
     """Rows that one task reads: a text file, or a run of a Parquet file's row groups."""
 
+    format: ClassVar[str] = "Parquet"  # Files of different formats do not make one table.
+
     path: str
     size: int  # Its weight in the progress bar.
     start: int = 0
     decimal: str | None = None
+    sheet: str | None = None
     folders: Mapping[str, pa.Scalar] = field(default_factory=dict)  # From `key=value` folders.
     stem: str = "part"  # Its path in a folder of parts, without an extension.
 
     @abstractmethod
     def _read(self, columns: list[str] | None, threads: int) -> Iterator[pa.RecordBatch]:
         """Yield stored columns, and `report` amounts that add up to `size`."""
+
+    def counting(self, skipped: Counter[str]) -> "Part":
+        """The same rows; reading them adds the lines that are not rows to `skipped`, by kind."""
+        return self
 
     def batches(
         self, columns: Sequence[str] | None = None, threads: int = 1

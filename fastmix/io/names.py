@@ -1,5 +1,6 @@
 """Match the column that a user typed with the one in a file."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from ..errors import InputError
@@ -27,3 +28,17 @@ def resolve(name: str, names: Sequence[str], where: str) -> str:
     if len(found) > 1:
         raise InputError(f"column {name!r} is ambiguous: {where} has {listed(found)}")
     return found[0]
+
+
+def numbered(names: Sequence[str]) -> tuple[str, ...]:
+    """Number the repeats of a name, as R and pandas do."""
+    taken, seen, result = set(names), Counter[str](), []
+    for name in names:
+        unique = name
+        while seen[name] and unique in taken:
+            unique = f"{name}.{seen[name]}"
+            seen[name] += unique in taken
+        seen[name] += 1
+        taken.add(unique)
+        result.append(unique)
+    return tuple(result)

@@ -1,6 +1,5 @@
 """Files or a data frame as one table that is read in parts."""
 
-import os
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -15,28 +14,22 @@ import pyarrow as pa
 
 from ..errors import InputError
 from ..workers import Workers
+from .arrow_reader import is_arrow, split_arrow
 from .batch import Batch, Part
 from .columns import from_numpy, from_strings, is_number, is_text
 from .frames import FRAME, is_frame, split_frame
+from .inputs import Files, Sheet, held
 from .listing import Listing, partition_values
 from .names import listed, resolve
 from .parquet_reader import is_parquet, split_parquet
 from .storage import InputFile, Location, PathLike, failing_as
+from .workbook import is_workbook, split_workbook
 
 REMOTE_REQUESTS = 16  # At once, while footers are read; each is mostly waiting.
-_EXTENSIONS = re.compile(r"(\.(parquet|parq|pq|csv|tsv|txt|gz|bgz|bz2|zst|snappy))+$", re.I)
+_EXTENSIONS = re.compile(
+    r"(\.(parquet|parq|pq|csv|tsv|txt|gz|bgz|bz2|xz|zst|snappy|xlsx|feather|arrows?|ipc))+$", re.I
+)
 _ROW_NAMES = re.compile(r"|Unnamed: 0|__index_level_\d+__")
-
-
-def _is_path(data: Any) -> bool:
-    return isinstance(data, str | os.PathLike)
-
-
-def is_table(data: Any) -> bool:
-    """Whether `data` is a path, a list of paths or a data frame, rather than bare values."""
-    if isinstance(data, list | tuple):
-        return bool(data) and all(map(_is_path, data))
-    return _is_path(data) or is_frame(data)
 
 
 @dataclass(frozen=True)
@@ -48,6 +41,7 @@ class Source:
     parts: Sequence[Part]
     files: Sequence[InputFile] = ()
     listing: Listing | None = None
+    sheet: str | None = None  # Of the first file, if that is a workbook.
 
     @property
     def names(self) -> list[str]:
@@ -120,15 +114,14 @@ def open_source(
     header of a text file. `exclude` is the output, which must stay apart from the inputs.
     """
     columns = [str(column) for column in columns]
-    if is_frame(data):
+    if is_frame(data := held(data)):
         source = Source(FRAME, *split_frame(data))
-    elif is_table(data):
-        inputs = [Location.of(path) for path in ([data] if _is_path(data) else data)]
-        listing = Listing.of(inputs)
+    elif isinstance(data, Files):
+        listing = Listing.of(data.locations)
         listing.check_distinct()
         if exclude is not None:
             listing.check_apart_from(Location.of(exclude))
-        source = _open_files(listing, columns, encoding)
+        source = _open_files(listing, columns, encoding, data.sheet)
     else:
         raise InputError(f"expected a path or a data frame, not {type(data).__name__}")
     if not source.parts:
@@ -138,10 +131,10 @@ def open_source(
     return source
 
 
-def _open_files(listing: Listing, columns: list[str], encoding: str) -> Source:
+def _open_files(listing: Listing, columns: list[str], encoding: str, sheet: Sheet) -> Source:
     workers = Workers(REMOTE_REQUESTS if listing.files[0].store else 1)
-    inspected = workers.map(partial(_inspect, columns=columns, encoding=encoding), listing.files)
-    files, schemas, splits = zip(*inspected, strict=True)
+    inspect = partial(_inspect, columns=columns, encoding=encoding, sheet=sheet)
+    files, schemas, splits = zip(*workers.map(inspect, listing.files), strict=True)
     schema = _common_schema(files, schemas, splits)
     paths = listing.relative_paths()
     folders = _folder_columns(listing.files, paths, schema.names)
@@ -154,19 +147,26 @@ def _open_files(listing: Listing, columns: list[str], encoding: str) -> Source:
             parts.append(replace(part, folders=values, stem=stem))
     for key, column in folders.items():
         schema = schema.append(pa.field(key, column.type))
-    return Source(files[0].name, schema, parts, files, listing)
+    return Source(files[0].name, schema, parts, files, listing, parts[0].sheet if parts else None)
 
 
 def _inspect(
-    location: Location, columns: list[str], encoding: str
+    location: Location, columns: list[str], encoding: str, sheet: Sheet
 ) -> tuple[InputFile, pa.Schema, list[Part]]:
     with failing_as("read", location.name):
         file = InputFile.at(location)
     if not file.size:
         raise InputError(f"{file.name} is empty")
     with file.open() as stream:
-        if is_parquet(stream.read_at(8, 0)):
+        head = stream.read_at(8, 0)
+        if is_workbook(head):
+            return file, *split_workbook(file, columns, sheet)
+        if sheet is not None:
+            raise InputError(f"a `sheet` is given, but {file.name} is not an Excel workbook")
+        if is_parquet(head):
             return file, *split_parquet(file, stream)
+        if is_arrow(head):
+            return file, *split_arrow(file, stream)
         from .text_reader import split_text
 
         return file, *split_text(file, stream, columns, encoding)
@@ -181,8 +181,9 @@ def _common_schema(
     for index in filled[1:]:
         schema = schemas[index]
         disagree = f"{files[index].name} and {first.name} disagree"
-        if type(splits[index][0]) is not type(splits[filled[0]][0]):
-            raise InputError(f"{disagree}: one is Parquet and the other is text")
+        if splits[index][0].format != splits[filled[0]][0].format:
+            kinds = sorted(splits[i][0].format for i in (index, filled[0]))
+            raise InputError(f"{disagree}: one is {kinds[0]} and the other is {kinds[1]}")
         if schema.equals(common):
             continue
         if odd := sorted(set(schema.names) ^ set(common.names)):

@@ -10,7 +10,17 @@ NO_LABEL = frozenset(["", ".", "NA", "#NA", "N/A", "#N/A", "<NA>", "NULL", "\\N"
 # Among numbers these are missing too; as labels, "-" is a strand and "None" a treatment.
 MISSING = NO_LABEL | {"-", "None", "null", "na", "n/a", "NAN", "-nan", "-NaN", "-nan(ind)"}
 NUMBER = re.compile(r"[-+\u2212]?((\d+[.,]?\d*|[.,]\d+)(e[-+\u2212]?\d+)?|inf(inity)?)", re.I)
+BOUND = r"^\s*(<=?|>=?|\x{2264}|\x{2265})\s*"  # Before a number, as in <0.001; in RE2 syntax.
 GROUPED = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"  # 1,234 and 1.234 each have two readings.
+
+
+def is_value(cell: str) -> bool:
+    """Whether a column of statistics could hold this."""
+    return cell in MISSING or is_number_or_bound(cell)
+
+
+def is_number_or_bound(cell: str) -> bool:
+    return NUMBER.fullmatch(cell.lstrip("<>=\u2264\u2265 ")) is not None
 
 
 def is_comment(first_cell: str) -> bool:

@@ -1,227 +1,160 @@
-"""Find the header, the separator and the decimal mark in the first lines of a text file."""
+"""Find the header, the separator and the decimal mark in the first lines of a text file.
+
+Each separator gives one reading, and the one that explains the most rows wins. If that reading
+leaves a doubt about which line is the header, or which name goes with which cell, it is an error.
+"""
 
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 from ..errors import InputError
-from .names import loosely
-from .spelling import GROUPED, MISSING, NUMBER, is_comment
-from .text_blocks import ANY_BLANKS, Cells
+from ..kernels.cells import LINE, TEXT
+from .names import loosely, numbered
+from .spelling import GROUPED, NUMBER, is_number_or_bound, is_value
+from .text_blocks import ANY_BLANKS, Cells, Line
 
 SEPARATORS = ("\t", ",", ";", "|", ANY_BLANKS, " ")  # The first wins a tie.
 SAMPLE_LINES = 200  # The header must be among these, after any number of comments.
-JUDGED_ROWS = 20
 
-_COMMENTS = re.compile(rb"(?:#[^\r\n]*[\r\n]+(?=(?:#[^\r\n]*[\r\n]+){10}))*")
+_COMMENTS = re.compile(rb"(?:#[^\r\n]*+[\r\n]++(?=(?:#[^\r\n]*+[\r\n]++){10}))*+")
+# What stands for a value, and so hardly names a column: 0.03*, #DIV/0!, ?, n.s.
+_NO_NAME = re.compile(r"\W*\d.*|\W+|#[A-Z/0]+[!?]|n\.?[ads]\.?|none|null|error|fail(ed)?", re.I)
 
 
 @dataclass(frozen=True)
 class Layout:
     names: tuple[str, ...]
     separator: str
-    offset: int  # Of the first row, in the decoded text.
+    header: bytes = b""  # Its line.
+    offset: int = 0  # Of the line below the header, in the decoded text.
+    lines_above: int = 0
     decimal: str = "."
     open_ended: bool = False  # Whether extra cells belong to the last column.
 
+    def fits(self, line: Line) -> bool:
+        width = len(self.names)
+        return width <= line.width and (len(line.cells) <= width or self.open_ended)
 
-@dataclass(frozen=True)
-class _Line:
-    cells: list[str]  # Without those that are blank at the end.
-    width: int
-    start: int
-    end: int
+    def position(self, column: str | None) -> int | None:
+        if column is None:
+            return None
+        loose = (i for i, name in enumerate(self.names) if loosely(name) == loosely(column))
+        return self.names.index(column) if column in self.names else next(loose, None)
 
-    @property
-    def is_comment(self) -> bool:
-        return is_comment(self.cells[0]) or (self.start == 0 and self.cells[0].startswith("sep="))
-
-    @property
-    def is_directions(self) -> bool:
-        """Whether this is Percolator's optional line of weights, below the header."""
-        return self.cells[0].casefold() == "defaultdirection"
-
-    @cached_property
-    def has_values(self) -> bool:
-        return any(cell and _is_value(cell) for cell in self.cells)
-
-    def cell(self, index: int) -> str:
-        return self.cells[index] if index < len(self.cells) else ""
+    def rows_among(self, lines: Sequence[Line], column: str | None) -> list[Line]:
+        """Those that look like rows: the right width, and a value (in the column, if named)."""
+        index = self.position(column)
+        fitting = [line for line in lines if self.fits(line) and line.has_values]
+        if index is None:
+            return fitting
+        return [line for line in fitting if index < len(line.cells) and is_value(line.cells[index])]
 
 
 @dataclass(frozen=True)
-class _Guess:
+class _Reading:
     layout: Layout
-    body: list[_Line]
-    header_width: int = 0
+    above: list[Line]
+    body: list[Line]  # Without comments.
+    doubt: str = ""
 
-    def fits(self, line: _Line) -> bool:
-        width = len(self.layout.names)
-        return width <= line.width and (len(line.cells) <= width or self.layout.open_ended)
-
-    def position(self, column: str) -> int | None:
-        names = self.layout.names
-        loose = (i for i, name in enumerate(names) if loosely(name) == loosely(column))
-        return names.index(column) if column in names else next(loose, None)
-
-    def may_be_shifted(self) -> bool:
-        names = self.layout.names
-        if not self.body or not names[0] or names[-1]:
-            return False
-        numbers = [NUMBER.fullmatch(line.cell(len(names) - 1)) for line in self.body]
-        return sum(map(bool, numbers)) > len(numbers) / 2 and _are_row_names(self.body)
-
-    def merit_for(self, column: str) -> tuple[float, float]:
-        """The shares of rows that have a number under this name, and that have the right width."""
-        rows, index = self.body[:JUDGED_ROWS], self.position(column) or 0
-        fitting = [line for line in rows if self.fits(line)]
-        numeric = sum(_is_value(line.cell(index)) for line in fitting)
-        return numeric / max(len(rows), 1), len(fitting) / max(len(rows), 1)
-
-    def merit(self) -> tuple[int, int, float]:
-        """With no name to go by: rows explained, then a header of several names, then numbers."""
-        cells = [cell for line in self.body[:JUDGED_ROWS] for cell in line.cells]
+    def merit(self, column: str | None) -> tuple[bool, int, int, int, float]:
+        """Having the column, then rows with values, several names, even rows, and numbers."""
+        layout = self.layout
+        cells = [cell for line in self.body[:20] for cell in line.cells]
         return (
-            sum(self.fits(line) and line.has_values for line in self.body),
-            min(self.header_width, 2),
-            sum(map(_is_value, cells)) / max(len(cells), 1),
+            layout.position(column) is not None,
+            len(layout.rows_among(self.body, column)),
+            min(sum(map(bool, layout.names)), 2) if layout.header else 0,
+            sum(map(layout.fits, self.body)),
+            sum(map(is_value, cells)) / max(len(cells), 1),
         )
-
-
-def _is_value(cell: str) -> bool:
-    return cell in MISSING or NUMBER.fullmatch(cell) is not None
 
 
 def find_layout(blocks: Iterator[bytes], name: str, column: str | None) -> tuple[Layout, bool]:
-    """Return the layout, and whether there are rows.
-
-    The header is the first line that names the column and has numbers under that name. Failing
-    that, it is the line above the first row with numbers, if there is one.
-    """
-    head, skipped = b"", 0
+    """Return the layout, and whether anything follows the header."""
+    head, passed_bytes, passed_lines = b"", 0, 0
     for block in blocks:
         head += block
         end = _COMMENTS.match(head).end()  # type: ignore[union-attr]
-        head, skipped = head[end:], skipped + end
-        if head.count(b"\n") + head.count(b"\r") >= SAMPLE_LINES or len(head) > 1 << 24:
+        passed_bytes, passed_lines = passed_bytes + end, passed_lines + len(head[:end].splitlines())
+        head = head[end:]
+        if len(head.splitlines()) >= SAMPLE_LINES or len(head) > 1 << 24:
             break
-    guess = _best_guess(head, column)
-    if guess is None:
+    if (reading := _best_reading(head, column)) is None:
         raise InputError(f"{name} is empty")
-    if column is not None and guess.layout.names.count(column) > 1:
+    layout = reading.layout
+    if column is not None and layout.names.count(column) > 1:
         raise InputError(f"{name} has two columns named {column!r}")
-    if guess.may_be_shifted():
-        raise InputError(
-            f"the last column of {name} has numbers but no name, as when a spreadsheet saves R's "
-            "row names: shift the header one cell to the right, or name that column"
-        )
-    layout = replace(
-        guess.layout,
-        names=_distinct(guess.layout.names),
-        offset=skipped + guess.layout.offset,
-        decimal=_decimal_mark(guess, column),
-    )
-    return layout, bool(guess.body) or next(blocks, None) is not None
+    if doubt := _row_above(reading, column) or reading.doubt:
+        raise InputError(f"the header of {name} is in doubt: {doubt}")
+    has_more = bool(head[layout.offset :].strip()) or next(blocks, None) is not None
+    return replace(
+        layout,
+        names=numbered(layout.names),
+        offset=passed_bytes + layout.offset,
+        lines_above=passed_lines + len(head[: layout.offset - len(layout.header)].splitlines()),
+        decimal=_decimal_mark(reading, column),
+    ), has_more
 
 
-def _best_guess(head: bytes, column: str | None) -> _Guess | None:
-    present = [s for s in SEPARATORS if s == "\t" or s[0].encode() in head]
-    samples, named = {}, []
-    for separator in present:
-        samples[separator] = lines = _lines(head, separator)
-        if column is None:
-            continue
-        for guess in _naming(lines, separator, column):
-            if guess.merit_for(column) == (1, 1) and len(guess.body) == len(lines) - 1:
-                return guess  # The usual file: nothing that comes later could beat it.
-            named.append(guess)
-    if column is not None and named:
-        named.sort(key=lambda guess: guess.layout.offset)
-        return max(named, key=lambda guess: guess.merit_for(column))
-    shaped = [_by_shape(lines, separator) for separator, lines in samples.items() if lines]
-    having = [guess for guess in shaped if column and guess.position(column) is not None]
-    return max(having or shaped, key=_Guess.merit, default=None)
+def _best_reading(head: bytes, column: str | None) -> _Reading | None:
+    readings = []
+    for separator in (s for s in SEPARATORS if s == "\t" or s[0].encode() in head):
+        if lines := Cells.split(head, separator, TEXT, SAMPLE_LINES).lines():
+            reading = _by_name(lines, separator, column) or _by_shape(lines, separator, column)
+            named = reading.layout.position(column) is not None
+            if named and len(reading.layout.rows_among(reading.body, column)) == len(lines) - 1 > 0:
+                return reading  # The usual file: no other reading could explain more.
+            readings.append(reading)
+    return max(readings, key=lambda reading: reading.merit(column), default=None)
 
 
-def _lines(head: bytes, separator: str) -> list[_Line]:
-    split = Cells.split(head, separator, final=True, limit=SAMPLE_LINES)
-    bounds = split.consumed.tolist()
-    rows = zip(split.rows.to_pylist(), split.filled.tolist(), bounds, bounds[1:], strict=False)
-    return [
-        _Line([cell.strip() for cell in cells[:filled]], len(cells), start, end)
-        for cells, filled, start, end in rows
-        if filled
-    ]
+def _by_name(lines: list[Line], separator: str, column: str | None) -> _Reading | None:
+    """The first line that names the column and has a number under that name.
 
-
-def _naming(lines: list[_Line], separator: str, column: str) -> Iterator[_Guess]:
-    """Try each line that names the column. A title may, and so may a value: the allele T."""
+    A title may name it too, but then the header names it again before any row comes.
+    """
+    if column is None:
+        return None
     wanted = loosely(column)
-    first = next((line for line in lines if not line.is_comment), None)
-    headers: dict[tuple[str, ...], int] = {}
-    for index, line in enumerate(lines):
-        if (line is first or not line.has_values) and wanted in map(loosely, line.cells):
-            headers.setdefault(tuple(line.cells), index)  # A repeat must not hide the rows above.
-    for index in headers.values():
-        below = [
-            line
-            for line in lines[index + 1 :]
-            if not line.is_comment or tuple(line.cells) in headers
-        ]
-        yield _with_header(lines[index], below, separator)
+    naming = (i for i, line in enumerate(lines) if wanted in map(loosely, line.cells))
+    for index in naming:
+        reading = _under(lines, index, separator, column)
+        position = reading.layout.position(column) or 0
+        for line in lines[index + 1 :]:
+            if reading.layout.fits(line) and is_number_or_bound(line.cell(position)):
+                return reading
+            if not line.has_values and wanted in map(loosely, line.cells):
+                break
+    return None
 
 
-def _with_header(header: _Line, below: list[_Line], separator: str) -> _Guess:
-    names, offset = header.cells, header.end
-    if separator in (ANY_BLANKS, " ") and names[0] == "#" and len(names) > 1:
-        spaced = all(line.width < len(names) for line in below[:JUDGED_ROWS])
-        names = names[1:] if spaced else names  # As NumPy writes a header.
-    if below and below[0].is_directions:
-        offset, below = below[0].end, below[1:]
-    widest = max((len(line.cells) for line in below), default=0)
-    one_more = sum(line.width == header.width + 1 for line in below)
-    if widest > len(names) and one_more >= 0.9 * len(below) and _are_row_names(below):
-        names = ["", *names]  # R gives its row names no header.
-    elif header.width > len(header.cells):  # Columns without names, or only a trailing separator.
-        names = names + [""] * (min(header.width, widest) - len(names))
-    # Extra cells could also come from a separator inside an earlier cell, which would shift the
-    # rest. Only a tab is safe from that.
-    last = [line.cell(len(names) - 1) for line in below]
-    open_ended = separator == "\t" and len(names) > 1 and not all(map(_is_value, last))
-    return _Guess(
-        Layout(tuple(names), separator, offset, open_ended=open_ended), below, header.width
-    )
-
-
-def _are_row_names(lines: list[_Line]) -> bool:
-    """Whether the first column may name the rows: unlike a statistic, it has no fractions."""
-    return not all(NUMBER.fullmatch(line.cells[0]) and "." in line.cells[0] for line in lines)
-
-
-def _by_shape(lines: list[_Line], separator: str) -> _Guess:
-    rows = [line for line in lines if not line.is_comment] or lines[-1:]
-    with_values = [line for line in rows if line.has_values and not line.is_directions]
-    if not with_values:
-        return _with_header(rows[0], rows[1:], separator)
-    [(width, _)] = Counter(line.width for line in with_values).most_common(1)
-    first = next(line for line in with_values if line.width == width)
-    below = rows[rows.index(first) :]
+def _by_shape(lines: list[Line], separator: str, column: str | None) -> _Reading:
+    """The fullest line without values above the first row, or else no header."""
+    plain = [i for i, line in enumerate(lines) if not line.is_comment] or [len(lines) - 1]
+    valued = [i for i in plain if lines[i].has_values and not _is_directions(lines[i])]
+    if not valued:
+        return _under(lines, plain[0], separator, column)
+    [(width, _)] = Counter(lines[i].width for i in valued).most_common(1)
+    start = next(i for i in valued if lines[i].width == width)
+    first = lines[start]
     if _numbers_columns(first.cells):
-        return _with_header(first, below[1:], separator)
-    above = [line for line in lines if line.end <= first.start and not line.has_values]
-    # The fullest line, and of equals the first, lest a row with a bad value pass for the header.
-    fullest = sorted(
-        (line for line in above if not line.is_comment), key=lambda line: -len(line.cells)
-    )
-    for header in [*fullest, *(line for line in reversed(above) if line.is_comment)]:
-        guess = _with_header(header, [line for line in rows if line.start >= header.end], separator)
-        if guess.body and guess.fits(guess.body[0]) and guess.fits(first):
-            return guess
-    width = max(len(line.cells) for line in below if line.width == width)
-    names = ["value"] if width == 1 else [f"V{number + 1}" for number in range(width)]
-    return _Guess(Layout(tuple(names), separator, first.start), below)
+        return _under(lines, start, separator, column)
+    wordy = [i for i in range(start) if not lines[i].has_values]
+    # Of equals the first, lest a row with a bad value pass for the header.
+    titles = sorted((i for i in wordy if i in plain), key=lambda i: -len(lines[i].cells))
+    for index in [*titles, *(i for i in reversed(wordy) if i not in plain)]:
+        reading = _under(lines, index, separator, column)
+        if reading.layout.fits(first):
+            return replace(reading, doubt=reading.doubt or _nameless(reading, first, column))
+    if titles:  # Reading on will name the first row that does not fit it.
+        return _under(lines, titles[0], separator, column)
+    width = max(len(lines[i].cells) for i in plain if lines[i].width == width)
+    names = ("value",) if width == 1 else tuple(f"V{number + 1}" for number in range(width))
+    layout = Layout(names, separator, offset=lines[plain[0]].start)
+    return _Reading(layout, lines[: plain[0]], [lines[i] for i in plain])
 
 
 def _numbers_columns(cells: list[str]) -> bool:
@@ -231,30 +164,117 @@ def _numbers_columns(cells: list[str]) -> bool:
     return counted in runs and len(counted) >= (3 if cells[0] else 1)
 
 
-def _distinct(names: Sequence[str]) -> tuple[str, ...]:
-    """Number the repeats of a name, as R and pandas do."""
-    taken, seen, result = set(names), Counter[str](), []
-    for name in names:
-        unique = name
-        while seen[name] and unique in taken:
-            unique = f"{name}.{seen[name]}"
-            seen[name] += unique in taken
-        seen[name] += 1
-        taken.add(unique)
-        result.append(unique)
-    return tuple(result)
+def _is_directions(line: Line) -> bool:
+    """Whether this is Percolator's optional line of weights."""
+    return line.cells[0].casefold() == "defaultdirection"
 
 
-def _decimal_mark(guess: _Guess, column: str | None) -> str:
+def _under(lines: list[Line], index: int, separator: str, column: str | None) -> _Reading:
+    """Take a line for the header, and lay its names over the cells below."""
+    header, names = lines[index], lines[index].cells
+    below = [line for line in lines[index + 1 :] if not _is_directions(line)]
+    body = [line for line in below if not line.is_comment] or below
+    rows = [line for line in body if line.has_values]
+    if names[0] == "#" and " " in separator and all(row.width < len(names) for row in body):
+        names = names[1:] or names  # As NumPy writes a header.
+    widest = min(header.width, max((len(row.cells) for row in body), default=0))
+    padded = (*names, *[""] * (widest - len(header.cells)))  # Columns without names.
+    layout = Layout(padded, separator, header.text, header.start + len(header.text))
+    weighted = len(below) < len(lines) - index - 1
+    if separator == "\t" and (weighted or _lists_proteins(names, rows)):
+        return _Reading(replace(layout, open_ended=True), lines[:index], body)
+    shifted, doubt = _has_row_names(header, names, rows, layout, column)
+    if shifted:
+        layout = replace(layout, names=("", *names))
+    return _Reading(layout, lines[:index], body, doubt)
+
+
+def _lists_proteins(names: list[str], rows: list[Line]) -> bool:
+    """Whether the last column is a list with tabs inside, as in Percolator's files.
+
+    Without Percolator's names, only lists of several lengths show it: one cell too many may be a
+    row name, or a tab that has shifted the rest.
+    """
+    lists = [row.cells[len(names) - 1 :] for row in rows]
+    if loosely(names[0]) in ("specid", "psmid") and loosely(names[-1]).startswith("protein"):
+        return any(is_value(row.cell(1)) for row in rows) or any(len(x) == 1 for x in lists)
+    lengths = {len(cells) for cells in lists} - {0, 1}
+    return len(lengths) > 1 and not any(NUMBER.fullmatch(c) for cells in lists for c in cells)
+
+
+def _has_row_names(
+    header: Line, names: list[str], rows: list[Line], layout: Layout, column: str | None
+) -> tuple[bool, str]:
+    """Whether rows start with a name that the header lacks, as R writes them; and any doubt."""
+
+    def width(line: Line) -> int:  # A single space at the end may stand before a blank cell.
+        spaced = layout.separator == ANY_BLANKS and b"  " not in line.text
+        return line.width + (spaced and line.text.rstrip(b"\r\n").endswith(b" "))
+
+    def most(count: int) -> bool:
+        return count > len(rows) / 2
+
+    own = width(header) - (len(header.cells) - len(names))
+    longer = most(sum(width(row) == own + 1 for row in rows))
+    filled = sum(len(row.cells) == len(names) + 1 for row in rows)
+    if not longer and not (names[0] and own > len(names) and most(filled)):
+        return False, ""
+    distinct = len({row.cells[0] for row in rows}) == len({tuple(row.cells) for row in rows})
+    if longer and (filled or rows[0].text.rstrip().endswith(b'""')):
+        repeats = "its rows have one more field than it has names, but the first repeats, so is not"
+        return True, "" if distinct else f"{repeats} R's row names; name every column"
+    # A blank cell ends the header or the rows. It is a stray separator, or else a sign of row
+    # names; the column that holds numbers can tell.
+    index = layout.position(column)
+    as_is, shifted = (
+        any(is_number_or_bound(row.cell((index or 0) + shift)) for row in rows) for shift in (0, 1)
+    )
+    if not distinct or (as_is and (index is None or not shifted)):
+        return False, ""
+    if index is not None and as_is != shifted:
+        return True, ""
+    blank = "rows end in a blank field that has no name" if longer else "last column has no name"
+    return False, (
+        f"its {blank}, so the first field may be R's row names; if it is, shift the header one "
+        "cell to the right, and otherwise name the last column"
+    )
+
+
+def _nameless(reading: _Reading, first: Line, column: str | None) -> str:
+    """Doubt a header that may be the first row of a list, with a bad value."""
+    layout = reading.layout
+    names = [name for i, name in enumerate(layout.names) if is_number_or_bound(first.cell(i))]
+    if len(names) != 1 or layout.position(column) is not None or not _NO_NAME.fullmatch(names[0]):
+        return ""
+    return (
+        f"{names[0][:60]!r} is neither a number nor a likely name; correct it, or if it is the "
+        "name, give it as `column`"
+    )
+
+
+def _row_above(reading: _Reading, column: str | None) -> str:
+    """Doubt a header that has a row above it, or inside its quotes."""
+    layout = reading.layout
+    named = bool(layout.header) and not layout.header.startswith(b"#")
+    inside = b"".join(layout.header.splitlines(keepends=True)[1:])
+    text = b"".join(line.text for line in reading.above) + inside
+    for line in layout.rows_among(Cells.split(text, layout.separator, LINE).lines(), column):
+        if not (line.is_comment and (named or line.text.startswith((b"# ", b"##")))):
+            shown = line.text.decode().strip()[:60]
+            return f"{shown!r} comes before its end, but looks like a row; move or delete that line"
+    return ""
+
+
+def _decimal_mark(reading: _Reading, column: str | None) -> str:
     """A comma only where numbers show it; 1,234 alone does so only between semicolons."""
-    semicolons = guess.layout.separator == ";"
-    index = None if column is None else guess.position(column)
-    cells = [] if index is None else [line.cell(index) for line in guess.body]
+    semicolons = reading.layout.separator == ";"
+    index = reading.layout.position(column)
+    cells = [] if index is None else [line.cell(index) for line in reading.body]
     if index is None or (semicolons and not re.search(r"\d[.,]", " ".join(cells))):
-        cells = [cell for line in guess.body for cell in line.cells]
+        cells = [cell for line in reading.body for cell in line.cells]
     if not any("," in cell for cell in cells):
         return "."
-    numbers = [cell for cell in cells if NUMBER.fullmatch(cell)]
+    numbers = list(filter(is_number_or_bound, cells))
     certain = [cell for cell in numbers if not re.match(GROUPED, cell)]
     commas = any("," in cell for cell in (numbers if semicolons else certain))
     return "," if commas and not any("." in cell for cell in certain) else "."

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError
-from ..io import check_output, is_table
+from ..io import check_output, held, is_table
 from ..resampling import Seed, generator
 from ..rows import Names, open_rows
 from ..workers import Workers
@@ -30,6 +30,7 @@ def fit_location(
     counts: Any = None,
     where: Names = None,
     encoding: str = "utf-8",
+    sheet: str | int | None = None,
     literal: bool = False,
     min_weight: float | None = None,
     resolution: float | None = None,
@@ -53,8 +54,8 @@ def fit_location(
     k : int or "auto"
         The number of components, from 1 to 6. "auto" takes the first that a bootstrap test does
         not reject at the 5% level.
-    column, where, encoding
-        For a table: the column of values, conditions on the rows, and the text encoding.
+    column, where, encoding, sheet
+        For a table: the column of values, conditions on the rows, and how to read the file.
     counts : array_like or str, optional
         How often each value occurs, or the column that says so.
     literal : bool
@@ -97,6 +98,7 @@ def fit_location(
     if not (resolution is None or (isinstance(resolution, Real) and 0 <= resolution < np.inf)):
         raise InputError(f"resolution must be a finite number from 0 up, not {resolution!r}")
     rng, workers = generator(rng), Workers.of(threads, client)
+    data = held(data, sheet)
     table: dict[str, Any] = {
         "column": column,
         "counts": counts,
@@ -109,7 +111,7 @@ def fit_location(
         source, rows = open_rows(data, exclude=output, **table)
         check_output(source, output, added_columns(most, prefix))
 
-    tally = read_sample(data, workers, **table)
+    tally, origin = read_sample(data, workers, **table)
     check_distinct(tally, fewest)
     box = Box.of(tally, min_weight)
     fitted = tally if literal else box.without_strays(tally)
@@ -118,7 +120,7 @@ def fit_location(
     problem = Problem(fitted, box, float(resolution), literal)
     minimum, pvalues = _choose_k(problem, rng, workers) if is_auto else (problem.solve(most), {})
     polished = component.polish(fitted, minimum) if polish else None
-    fit = LocationFit(tally, problem, minimum, polished, min_weight, pvalues)
+    fit = LocationFit(tally, problem, minimum, polished, min_weight, pvalues, origin)
     if output is not None:
         write_memberships(fit, source, rows, output, prefix, workers)
     return fit

@@ -11,6 +11,7 @@ from ..arrays import as_numbers
 from ..errors import InputError
 from ..kernels.jit import Floats, read_only
 from ..kernels.normal_mixture import climb
+from ..origin import NO_ORIGIN, Origin
 from ..resampling import Bootstrap, Multinomial, Resampler, Seed, check_level, replicate
 from ..rows import Names
 from ..tally import Tally
@@ -34,6 +35,7 @@ class NormalMixtureFit:
     variance: float
     log_likelihood: float
     tally: Tally
+    origin: Origin = NO_ORIGIN
 
     @property
     def n(self) -> int:
@@ -89,7 +91,7 @@ class NormalMixtureFit:
         lines = describe_components(self, np.sqrt(self.variance))
         lines.append(("Variance", f"{self.variance:.4g}"))
         lines.append(("Likelihood", f"log {self.log_likelihood:.8g}, with normal components"))
-        return "\n".join(align(lines))
+        return "\n".join([*self.origin.lines(12), *align(lines)])
 
 
 def fit_normal_mixture(
@@ -100,6 +102,7 @@ def fit_normal_mixture(
     counts: Any = None,
     where: Names = None,
     encoding: str = "utf-8",
+    sheet: str | int | None = None,
     threads: int | None = None,
     client: Any = None,
 ) -> NormalMixtureFit:
@@ -115,8 +118,11 @@ def fit_normal_mixture(
     >>> fit.locations.round(2), fit.weights.round(4)
     (array([54.61, 80.09]), array([0.3608, 0.6392]))
     """
+    from ..io import held
+
     k, workers = check_k(k), Workers.of(threads, client)
-    tally = read_sample(data, workers, column=column, counts=counts, where=where, encoding=encoding)
+    table = {"column": column, "counts": counts, "where": where, "encoding": encoding}
+    tally, origin = read_sample(held(data, sheet), workers, **table)
     check_distinct(tally, k)
     if not 1 / WIDEST_RANGE < tally.high[-1] - tally.low[0] < WIDEST_RANGE:
         raise InputError(f"a normal mixture needs a range between 1e-150 and {WIDEST_RANGE:g}")
@@ -125,7 +131,7 @@ def fit_normal_mixture(
     log_likelihood = climb(tally.points.copy(), tally.counts.astype(float), 0.0, best, 1e-9, 1000)
     row = _as_row(best)
     return NormalMixtureFit(
-        read_only(row[:k]), read_only(row[k:-1]), float(row[-1]), log_likelihood, tally
+        read_only(row[:k]), read_only(row[k:-1]), float(row[-1]), log_likelihood, tally, origin
     )
 
 

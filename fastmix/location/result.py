@@ -10,6 +10,7 @@ import numpy as np
 from ..arrays import as_numbers
 from ..errors import InputError
 from ..kernels.jit import Floats, read_only
+from ..origin import NO_ORIGIN, Origin
 from ..resampling import Bootstrap, Seed, check_level
 from ..summary import wrap_note
 from ..tally import Tally
@@ -44,6 +45,7 @@ class LocationFit:
     polished: Estimate | None
     min_weight: float
     k_pvalues: Mapping[int, float] = field(default_factory=dict)
+    origin: Origin = NO_ORIGIN
 
     @property
     def estimate(self) -> Estimate:
@@ -196,6 +198,7 @@ class LocationFit:
             "n": self.n,
             "n_missing": self.n_missing,
             "notes": list(self.notes),
+            **self.origin.to_dict(),
         }
 
     def __repr__(self) -> str:
@@ -208,7 +211,7 @@ class LocationFit:
         if self.k_pvalues:
             tests = (f"p = {pvalue:.3g} for k={k}" for k, pvalue in self.k_pvalues.items())
             lines.append(("Choice of k", ", ".join(tests)))
-        return "\n".join([*align(lines), *map(wrap_note, self.notes)])
+        return "\n".join([*self.origin.lines(12), *align(lines), *map(wrap_note, self.notes)])
 
 
 def _as_points(values: Any) -> Floats:

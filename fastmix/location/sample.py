@@ -10,6 +10,7 @@ from ..arrays import as_counts, as_floats
 from ..binning import Binning
 from ..errors import InputError
 from ..kernels.jit import Floats, Ints
+from ..origin import Origin
 from ..rounding import rounding_step
 from ..tally import Tally
 from ..workers import Workers
@@ -65,7 +66,7 @@ def sorted_sample(data: Any, counts: Any = None) -> tuple[Floats, Ints | None]:
     return values, counts
 
 
-def read_sample(data: Any, workers: Workers, **table: Any) -> Tally:
+def read_sample(data: Any, workers: Workers, **table: Any) -> tuple[Tally, Origin]:
     """Tally the data, and again around any place where the bins are too coarse.
 
     A tally is finest near its origin, so this happens to a heavy-tailed component far from zero.
@@ -73,7 +74,7 @@ def read_sample(data: Any, workers: Workers, **table: Any) -> Tally:
     from ..reading import read_tally  # Spares `hodges_lehmann` the import of pyarrow.
 
     read = partial(read_tally, data, workers=workers, **table)
-    tally = read()
+    tally, read_from = read()
     if tally.n == 0:
         raise InputError("the data have no values that are not missing")
     check_range(tally.low[0], tally.high[-1])
@@ -84,8 +85,8 @@ def read_sample(data: Any, workers: Workers, **table: Any) -> Tally:
         if hidden.max() <= HEAVIEST_BIN * tally.n or origin in origins:
             break
         origins.append(origin)
-        tally = _overlay(tally, read(binning=Binning(origin=origin)))
-    return tally
+        tally = _overlay(tally, read(binning=Binning(origin=origin))[0])
+    return tally, read_from
 
 
 def _overlay(first: Tally, second: Tally) -> Tally:

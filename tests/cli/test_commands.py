@@ -34,7 +34,7 @@ def test_score_prints_what_it_wrote(command, genes):
     found = (pd.read_parquet("scored.parquet").qvalue <= 0.05).sum()
     assert f"pi1 = {fit.pi1:.4f}" in text
     assert f"{found:,} at 5% FDR" in text
-    assert command(f"{SCORE} --json") == fit.to_dict()
+    assert command(f"{SCORE} --json") == fit.to_dict() | {"column": "z"}
 
 
 def test_bootstrap_replicates_and_test_of_fit(command, genes):

@@ -134,7 +134,7 @@ GOOD = "id,z\n" + "a,1.5\n" * 1500
         (GOOD + "b,high\n", r"column 'z' must be numbers, but row 1,501 of .*stats.txt is 'high'"),
         (GOOD + "b\n", "row 1,501 of .* has 1 field, but the table has 2 columns"),
         (GOOD + "b,1,2\n", "row 1,501 of .* has 3 fields"),
-        ("id,z\na,1\nid,z\nb,2\nc,3\n", "row 2 of .* is 'z'"),
+        ("id,z\na,1\nID,z\nb,2\nc,3\n", "row 2 of .* is 'z'"),
         ('id,z\na,"1,234"\n', r"'1,234' \(the decimal mark here is '\.'\)"),
         ("id;z\na;0,5\nb;1.234\n", r"'1\.234' \(the decimal mark here is ','\)"),
         ("id\tz\n" + "a\t1\n" * 20 + "b\t1\t2\n", "row 21 of .* has 3 fields"),

@@ -32,7 +32,8 @@ def test_order_threads_and_partitions_do_not_matter(tmp_path):
     x = naive.mixture(np.random.default_rng(0), 150_000, "standard_cauchy", (0, 1e6))
     for index, part in enumerate(np.array_split(np.sort(x), 5)):
         pd.DataFrame({"x": part}).to_parquet(tmp_path / f"{index}.parquet")
-    assert fit_location(tmp_path, column="x", threads=3).to_dict() == fit_location(x).to_dict()
+    expected = fit_location(x).to_dict() | {"column": "x"}
+    assert fit_location(tmp_path, column="x", threads=3).to_dict() == expected
 
 
 def test_frequency_tables():
@@ -40,7 +41,7 @@ def test_frequency_tables():
     expected = fit_location(datasets.faithful()).to_dict()
     assert fit_location(values, counts=counts).to_dict() == expected
     frame = pd.DataFrame({"x": values, "n": counts})
-    assert fit_location(frame, column="x", counts="n").to_dict() == expected
+    assert fit_location(frame, column="x", counts="n").to_dict() == expected | {"column": "x"}
     assert fit_location(values, counts=counts * 10**12).locations == pytest.approx(
         [54, 80], abs=0.5
     )
