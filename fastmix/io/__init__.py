@@ -4,6 +4,7 @@ from .atomic import atomic_output
 from .batch import Batch, Part
 from .filters import Filter
 from .frames import label_array
+from .inputs import held, is_table
 from .labels import GroupFinder, group_key, group_name, label_order
 from .output import (
     check_apart,
@@ -13,7 +14,7 @@ from .output import (
     write_output,
     write_table,
 )
-from .source import Source, is_table, open_source
+from .source import Source, open_source
 from .text_types import NO_SURVEY, Survey
 
 __all__ = [
@@ -30,6 +31,7 @@ __all__ = [
     "check_side_output",
     "group_key",
     "group_name",
+    "held",
     "is_table",
     "label_array",
     "label_order",

@@ -1,6 +1,5 @@
 """Files or a data frame as one table that is read in parts."""
 
-import os
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -15,30 +14,24 @@ import pyarrow as pa
 
 from ..errors import InputError
 from ..workers import Workers
+from .arrow_reader import is_arrow, split_arrow
 from .batch import Batch, Part
 from .columns import from_numpy, from_strings, is_number
 from .frames import FRAME, is_frame, split_frame
+from .inputs import Files, Sheet, held
 from .listing import Listing, partition_values
 from .names import listed, resolve
 from .pandas_index import Table, check_metadata, with_ranges_as_columns
 from .parquet_reader import is_parquet, split_parquet
 from .schemas import common_schema
 from .storage import InputFile, Location, PathLike, failing_as
+from .workbook import is_workbook, split_workbook
 
 REMOTE_REQUESTS = 16  # At once, while footers are read; each is mostly waiting.
-_EXTENSIONS = re.compile(r"(\.(parquet|parq|pq|csv|tsv|txt|gz|bgz|bz2|zst|snappy))+$", re.I)
+_EXTENSIONS = re.compile(
+    r"(\.(parquet|parq|pq|csv|tsv|txt|gz|bgz|bz2|xz|zst|snappy|xlsx|feather|arrows?|ipc))+$", re.I
+)
 _ROW_NAMES = re.compile(r"|Unnamed: 0|__index_level_\d+__")
-
-
-def _is_path(data: Any) -> bool:
-    return isinstance(data, str | os.PathLike)
-
-
-def is_table(data: Any) -> bool:
-    """Whether `data` is a path, a list of paths or a data frame, rather than bare values."""
-    if isinstance(data, list | tuple):
-        return bool(data) and all(map(_is_path, data))
-    return _is_path(data) or is_frame(data)
 
 
 @dataclass(frozen=True)
@@ -50,6 +43,7 @@ class Source:
     parts: Sequence[Part]
     files: Sequence[InputFile] = ()
     listing: Listing | None = None
+    sheet: str | None = None  # Of the first file, if that is a workbook.
 
     @property
     def names(self) -> list[str]:
@@ -122,16 +116,15 @@ def open_source(
     header of a text file. `exclude` is the output, which must stay apart from the inputs.
     """
     columns = [str(column) for column in columns]
-    if is_frame(data):
+    if is_frame(data := held(data)):
         schema, [parts] = _joined([FRAME], [split_frame(data)])
         source = Source(FRAME, schema, parts)
-    elif is_table(data):
-        inputs = [Location.of(path) for path in ([data] if _is_path(data) else data)]
-        listing = Listing.of(inputs)
+    elif isinstance(data, Files):
+        listing = Listing.of(data.locations)
         listing.check_distinct()
         if exclude is not None:
             listing.check_apart_from(Location.of(exclude))
-        source = _open_files(listing, columns, encoding)
+        source = _open_files(listing, columns, encoding, data.sheet)
     else:
         raise InputError(f"expected a path or a data frame, not {type(data).__name__}")
     if not source.parts:
@@ -141,13 +134,12 @@ def open_source(
     return source
 
 
-def _open_files(listing: Listing, columns: list[str], encoding: str) -> Source:
+def _open_files(listing: Listing, columns: list[str], encoding: str, sheet: Sheet) -> Source:
     workers = Workers(REMOTE_REQUESTS if listing.files[0].store else 1)
-    inspected = workers.map(partial(_inspect, columns=columns, encoding=encoding), listing.files)
-    files, schemas, parts_of = zip(*inspected, strict=True)
-    schema, splits = _joined(
-        [file.name for file in files], list(zip(schemas, parts_of, strict=True))
-    )
+    inspect = partial(_inspect, columns=columns, encoding=encoding, sheet=sheet)
+    files, schemas, parts_of = zip(*workers.map(inspect, listing.files), strict=True)
+    tables = list(zip(schemas, parts_of, strict=True))
+    schema, splits = _joined([file.name for file in files], tables)
     paths = listing.relative_paths()
     folders = _folder_columns(listing.files, paths, schema.names)
     stems = [_EXTENSIONS.sub("", path) for path in paths]
@@ -159,19 +151,26 @@ def _open_files(listing: Listing, columns: list[str], encoding: str) -> Source:
             parts.append(replace(part, folders=values, stem=stem))
     for key, column in folders.items():
         schema = schema.append(pa.field(key, column.type))
-    return Source(files[0].name, schema, parts, files, listing)
+    return Source(files[0].name, schema, parts, files, listing, parts[0].sheet if parts else None)
 
 
 def _inspect(
-    location: Location, columns: list[str], encoding: str
+    location: Location, columns: list[str], encoding: str, sheet: Sheet
 ) -> tuple[InputFile, pa.Schema, list[Part]]:
     with failing_as("read", location.name):
         file = InputFile.at(location)
     if not file.size:
         raise InputError(f"{file.name} is empty")
     with file.open() as stream:
-        if is_parquet(stream.read_at(8, 0)):
+        head = stream.read_at(8, 0)
+        if is_workbook(head):
+            return file, *split_workbook(file, columns, sheet)
+        if sheet is not None:
+            raise InputError(f"a `sheet` is given, but {file.name} is not an Excel workbook")
+        if is_parquet(head):
             return file, *split_parquet(file, stream)
+        if is_arrow(head):
+            return file, *split_arrow(file, stream)
         from .text_reader import split_text
 
         return file, *split_text(file, stream, columns, encoding)
@@ -184,9 +183,10 @@ def _joined(names: Sequence[str], tables: Sequence[Table]) -> tuple[pa.Schema, l
     schemas, splits = zip(*with_ranges_as_columns(tables), strict=True)
     filled = [index for index, split in enumerate(splits) if split] or [0]
     for index in filled[1:]:
-        if type(splits[index][0]) is not type(splits[filled[0]][0]):
+        one, other = sorted(splits[i][0].format for i in (index, filled[0]))
+        if one != other:
             disagree = f"{names[index]} and {names[filled[0]]} disagree"
-            raise InputError(f"{disagree}: one is Parquet and the other is text")
+            raise InputError(f"{disagree}: one is {one} and the other is {other}")
     return common_schema([names[i] for i in filled], [schemas[i] for i in filled]), list(splits)
 
 
