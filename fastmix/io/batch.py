@@ -87,6 +87,10 @@ class Part(ABC):
     def _read(self, columns: list[str] | None, threads: int) -> Iterator[pa.RecordBatch]:
         """Yield stored columns, and `report` amounts that add up to `size`."""
 
+    def count_rows(self) -> int:
+        """Parts whose size is their number of rows know this without reading."""
+        return sum(map(len, self._read([], 1)))
+
     def counting(self, skipped: Counter[str]) -> "Part":
         """The same rows; reading them adds the lines that are not rows to `skipped`, by kind."""
         return self

@@ -49,6 +49,9 @@ class _Slice:
 class FramePart(Part):
     rows: Any = field(repr=False)  # A `_Slice`, or a slice of a polars frame.
 
+    def count_rows(self) -> int:
+        return self.size
+
     def _read(self, columns: list[str] | None, threads: int) -> Iterator[pa.RecordBatch]:
         if isinstance(self.rows, _Slice):
             table = self.rows.table if columns is None else self.rows.table.select(columns)

@@ -119,8 +119,7 @@ def write_output(
     elif every_row and extension == ".parquet" and len(source.files) < 2 and source.parts[0].ids:
         passed = with_range_again(passed, *source.parts[0].ids)
     pa.default_memory_pool().release_unused()  # What the threads of pass 1 left behind.
-    verbatim = set(source.names) - set(source.parts[0].folders) if source.is_text else ()
-    form = format_for(extension, with_added(passed, added), verbatim)
+    form = format_for(extension, with_added(passed, added), source)
     writer = RowWriter(location.name, passed, dict(added), annotate, form)
     if _is_folder(location):
         return write_folder(source, location, extension, writer, workers, identity)

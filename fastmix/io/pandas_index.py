@@ -49,26 +49,30 @@ def _range(schema: pa.Schema) -> tuple[Any, range] | None:
 
 
 def with_ranges_as_columns(tables: Sequence[Table]) -> list[Table]:
-    """The unnamed 0, 1, 2, ... identifies nothing, unless another file has real ids there."""
-    ranges = []
-    for schema, parts in tables:
-        found = _range(schema)
-        # pandas too ignores a range of the wrong length, which is left over from a larger table.
-        ranges.append(found if found and len(found[1]) == sum(p.size for p in parts) else None)
-    wanted = any(
-        found != (None, range(len(found[1]))) if found else "__index_level_0__" in schema.names
-        for (schema, parts), found in zip(tables, ranges, strict=True)
-        if parts
-    )
+    if not any(map(_has_ids, tables)):  # This spares counting the rows.
+        return list(tables)
+    tables = list(map(_without_stale_range, tables))
+    if not any(map(_has_ids, tables)):
+        return tables
     return [
-        _with_column(table, *found) if wanted and found else _without_stale_range(table, found)
-        for table, found in zip(tables, ranges, strict=True)
+        _with_column(table, *found) if (found := _range(table[0])) else table for table in tables
     ]
 
 
-def _without_stale_range(table: Table, valid: object) -> Table:
+def _has_ids(table: Table) -> bool:
+    """The unnamed 0, 1, 2, ... identifies nothing, unless another file has real ids there."""
     schema, parts = table
-    return table if valid or not _range(schema) else (_redescribed(schema, index_columns=[]), parts)
+    if found := _range(schema):
+        return bool(parts) and found != (None, range(len(found[1])))
+    return bool(parts) and "__index_level_0__" in schema.names
+
+
+def _without_stale_range(table: Table) -> Table:
+    """pandas too ignores a range of the wrong length, which is left over from a larger table."""
+    schema, parts = table
+    if (found := _range(schema)) and len(found[1]) != sum(part.count_rows() for part in parts):
+        return _redescribed(schema, index_columns=[]), parts
+    return table
 
 
 def _with_column(table: Table, name: Any, ids: range) -> Table:

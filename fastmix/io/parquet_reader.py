@@ -47,6 +47,9 @@ class ParquetPart(Part):
     unit: str = "us"  # Theirs. No one unit holds both the year 9999 and nanoseconds.
     spans_groups: bool = True  # pyarrow cannot join row groups that have categories inside lists.
 
+    def count_rows(self) -> int:
+        return self.size
+
     def _read(self, columns: list[str] | None, threads: int) -> Iterator[pa.RecordBatch]:
         with self.file.open() as stream:
             width = self.width if columns is None else max(len(columns), 1)

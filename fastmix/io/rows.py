@@ -15,6 +15,7 @@ from .batch import Batch, Part
 from .columns import Mask, from_numpy, take_rows
 from .overlap import overlapped
 from .parquet_writer import ParquetFormat
+from .source import Source
 from .spelling import without_missing
 from .storage import Location, failing_as
 
@@ -46,12 +47,17 @@ def extension_of(output: Location, default: str | None = None) -> str:
     return default
 
 
-def format_for(extension: str, schema: pa.Schema, verbatim: Iterable[str] = ()) -> Format:
+def format_for(extension: str, schema: pa.Schema, source: Source | None = None) -> Format:
     if extension == ".parquet":
         return ParquetFormat.of(schema)
     from .text_writer import TextFormat
 
-    return TextFormat.of(extension, schema, verbatim)
+    if source is None or not source.is_text:
+        return TextFormat.of(extension, schema, (), typed=True)
+    # A workbook's "=A1" is text there, as a folder's name is. Only a text file's was live already.
+    from_sheet = any(part.sheet is not None for part in source.parts)
+    verbatim = () if from_sheet else set(source.names) - set(source.parts[0].folders)
+    return TextFormat.of(extension, schema, verbatim, typed=False)
 
 
 @dataclass(frozen=True)

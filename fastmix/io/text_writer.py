@@ -46,14 +46,17 @@ class TextFormat:
     separator: str
     gzipped: bool
     verbatim: frozenset[str]  # The columns that come from a text file, and must leave as they came.
+    typed: bool  # An empty string is then a value, and not a missing one.
 
     @classmethod
-    def of(cls, extension: str, schema: pa.Schema, verbatim: Iterable[str]) -> "TextFormat":
+    def of(
+        cls, extension: str, schema: pa.Schema, verbatim: Iterable[str], typed: bool
+    ) -> "TextFormat":
         for field in schema:
             for mark in marks(field) - CLOCKS - {MIXED, "ENUM"}:
                 raise InputError(f"column {field.name!r} is {mark}, which text cannot hold")
         separator = "," if extension.startswith(".csv") else "\t"
-        return cls(schema, separator, extension.endswith(".gz"), frozenset(verbatim))
+        return cls(schema, separator, extension.endswith(".gz"), frozenset(verbatim), typed)
 
     def check(self, column: pa.Array, field: pa.Field) -> None:
         self._cells(column, field)
@@ -86,7 +89,7 @@ class TextFormat:
         if is_number(column.type) and not field.metadata:
             return text
         text = self._quoted(_defused(text))
-        if not (lengths := np.diff(text_offsets(text))).all():  # An empty string is not missing.
+        if self.typed and not (lengths := np.diff(text_offsets(text))).all():
             empty = (lengths == 0) & to_mask(text.is_valid())
             text = pc.if_else(from_numpy(empty), text_scalar('""'), text) if empty.any() else text
         return text
