@@ -14,7 +14,17 @@ from .arrays import as_floats, as_vector, check_range, standardise
 from .controls import read_controls
 from .errors import InputError
 from .groups import fit_reading
-from .io import NO_SURVEY, Source, Survey, check_output, held, is_table, survey_for, write_output
+from .io import (
+    NO_SURVEY,
+    Source,
+    Survey,
+    check_output,
+    destination,
+    held,
+    is_table,
+    survey_for,
+    write_output,
+)
 from .origin import Origin
 from .reading import read_table, refuse_table_options, tally_array
 from .rows import Names, Rows, open_rows
@@ -128,6 +138,7 @@ def fit(
     source, rows = open_rows(
         data, column=column, where=where, control_where=control_where, encoding=encoding, **columns
     )
+    rows = replace(rows, valid_range=analysis.valid_range)
     return _fit_table(analysis, source, rows, controls, encoding, None, workers)[0]
 
 
@@ -165,6 +176,7 @@ def score(
     data : path, glob, folder, list of paths, or data frame
     output : path
         A .parquet, .csv, .tsv or .txt file (text may end in .gz), or a folder ending in "/".
+        "-" writes text to standard output.
     add : str or list of str
         More columns: "pvalue", and "call" for whether the posterior exceeds `threshold`.
     prefix : str
@@ -204,20 +216,22 @@ def score(
         exclude=output,
     )
     layout = Layout.of(source, add, prefix, threshold, keep)
-    check_output(source, output, layout.types)
-    controls = (held(control, control_sheet), control_column, control_counts)
-    fitted, survey = _fit_table(analysis, source, rows, controls, encoding, output, workers)
-    fitted = fitted.scorable()
-    annotator = Annotator.of(fitted, rows, layout)
-    write_output(
-        source,
-        output,
-        annotator,
-        added=layout.types,
-        workers=workers,
-        identity=annotator.identity,
-        survey=survey,
-    )
+    rows = replace(rows, valid_range=analysis.valid_range)
+    with destination(output, source) as target:
+        check_output(source, target, layout.types)
+        controls = (held(control, control_sheet), control_column, control_counts)
+        fitted, survey = _fit_table(analysis, source, rows, controls, encoding, target, workers)
+        fitted = fitted.scorable()
+        annotator = Annotator.of(fitted, rows, layout)
+        write_output(
+            source,
+            target,
+            annotator,
+            added=layout.types,
+            workers=workers,
+            identity=annotator.identity,
+            survey=survey,
+        )
     return fitted
 
 
@@ -242,7 +256,7 @@ def _fit_array(
     if se is not None:
         errors = _beside(values, as_floats(se, "se"), "se")
         values = standardise(values, errors, lambda i: f"se at index {i:,}")
-    check_range(values, analysis.valid_range, lambda i: f"the value at index {i:,}")
+    values = check_range(values, analysis.valid_range, lambda i: f"the value at index {i:,}")
     tally = tally_array(values, counts, analysis.binning, workers)
     if controls[0] is None:
         return analysis.fit(analysis.pose(tally))
@@ -266,8 +280,7 @@ def _fit_table(
         else read_controls(*controls, rows, encoding, output, workers)
     )
     survey = NO_SURVEY if output is None else survey_for(source, output)
-    checked = replace(rows, valid_range=analysis.valid_range)
-    reading = read_table(source, checked, analysis.binning, workers, survey)
+    reading = read_table(source, rows, analysis.binning, workers, survey)
     if rows.control_where and not reading.controls:
         raise InputError("there are no controls: no row matches control_where")
     fitted = fit_reading(analysis, reading, len(rows.by), tallies, workers.threads)

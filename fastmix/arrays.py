@@ -10,6 +10,9 @@ from .errors import InputError
 from .kernels.jit import Floats, Ints
 
 MAX_TOTAL = 2**53  # Counts are exact in a float64 up to here.
+# A sum of probabilities can pass 1 by a few steps of a float32. Below 0 less is forgiven, since
+# that end is the significant one for a p-value.
+ROUNDING_BELOW, ROUNDING_ABOVE = 1e-12, 1e-6
 
 
 def as_numbers(data: Any, name: str = "the statistics") -> NDArray[Any]:
@@ -66,16 +69,23 @@ def as_counts(data: Any, name: str = "counts") -> Ints:
 
 def check_range(
     values: NDArray[Any], valid_range: tuple[float, float], locate: Callable[[int], str]
-) -> None:
-    """Refuse statistics that the null cannot produce. `locate` describes a position."""
+) -> NDArray[Any]:
+    """Refuse statistics that the null cannot produce, and undo a rounding error past its ends.
+
+    `locate` describes a position.
+    """
     low, high = valid_range
     if low == -np.inf and high == np.inf:
-        return
+        return values
     outside = values < low if high == np.inf else (values < low) | (values > high)
+    if not outside.any():
+        return values
+    outside = (values < low - ROUNDING_BELOW) | (values > high + ROUNDING_ABOVE)
     if outside.any():
         index = int(outside.argmax())
         rule = "cannot be negative" if high == np.inf else "are p-values, which lie in [0, 1]"
         raise InputError(f"{locate(index)} is {values[index]}, but this null's statistics {rule}")
+    return values.clip(low, high)
 
 
 def standardise(effects: NDArray[Any], errors: Floats, locate: Callable[[int], str]) -> Floats:

@@ -127,8 +127,8 @@ class Fit:
         array([ 0.,  1., nan])
         """
         values = as_numbers(statistics)
-        flat = values.reshape(-1)
-        check_range(flat, self.problem.null.valid_range, lambda i: f"the value at index {i:,}")
+        valid = self.problem.null.valid_range
+        flat = check_range(values.reshape(-1), valid, lambda i: f"the value at index {i:,}")
         scores = self._table.score(flat, NO_GROUPS, Workers.of(threads))
         return Scores(*(column.reshape(values.shape) for column in vars(scores).values()))
 

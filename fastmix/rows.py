@@ -9,13 +9,14 @@ from numpy.typing import NDArray
 
 from .arrays import as_counts, check_range, standardise
 from .errors import InputError
-from .io import Batch, Filter, Source, open_source
+from .io import LOWER_BOUNDS, PVALUE_BOUNDS, Batch, Filter, Source, open_source
 from .kernels.jit import Floats, Ints
 
 Mask = NDArray[np.bool_]
 Names = str | Sequence[str] | None
 
 BY_FILE = "file"
+_BOUNDS = {(0.0, 1.0): PVALUE_BOUNDS, (0.0, np.inf): LOWER_BOUNDS}  # By the range of the null.
 
 
 @dataclass(frozen=True)
@@ -46,15 +47,14 @@ class Rows:
 
     def statistics(self, batch: Batch, column: str, mask: Mask | None) -> Floats:
         """A column's checked statistics, with NaN outside the mask."""
-        values = batch.numbers(column)
+        values = batch.numbers(column, _BOUNDS.get(self.valid_range))
         if mask is not None:
             values = np.where(mask, values, np.nan)
         if self.se is not None:
             values = standardise(
                 values, batch.numbers(self.se), lambda i: f"{self.se!r} in {batch.where(i)}"
             )
-        check_range(values, self.valid_range, lambda i: f"{column!r} in {batch.where(i)}")
-        return values
+        return check_range(values, self.valid_range, lambda i: f"{column!r} in {batch.where(i)}")
 
     def frequencies(self, batch: Batch, mask: Mask | None) -> Ints | None:
         if self.counts is None:

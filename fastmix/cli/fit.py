@@ -12,8 +12,9 @@ HELP = "estimate the non-null share, with intervals and tests"
 
 # Flags that are keywords of `fastmix.fit`.
 KEYWORDS = (
-    *("column", "counts", "where", "encoding", "se", "n_tests", "threads"),
+    *("column", "counts", "where", "encoding", "sheet", "se", "n_tests", "threads"),
     *("null", "alternative", "control", "control_column", "control_counts", "control_where"),
+    "control_sheet",
     *("method", "literal", "pi0", "alpha_min", "monotone", "cells", "tilt", "transform"),
 )
 
@@ -21,7 +22,12 @@ KEYWORDS = (
 def add_arguments(parser: ArgumentParser) -> None:
     options.add_input_arguments(parser)
     add = parser.add_argument
-    add("--se", metavar="NAME", help="divide the values by this column of standard errors")
+    add(
+        "--se",
+        action=options.Once,
+        metavar="NAME",
+        help="divide the values by this column of standard errors",
+    )
     add("--by", action="append", metavar="NAMES", help="fit each group of these columns, or 'file'")
     add(
         "--n-tests",
@@ -36,8 +42,14 @@ def add_arguments(parser: ArgumentParser) -> None:
     ).add_argument
     add("--null", help="normal, t:DF, chi2:DF, f:DF1,DF2, pvalue, neglog10p or empirical")
     add("--control", action="append", metavar="FILE", help="a sample of null statistics")
-    add("--control-column", metavar="NAME", help="its column, or '*' for a whole matrix")
-    add("--control-counts", metavar="NAME", help="its column of counts")
+    add(
+        "--control-column",
+        action=options.Once,
+        metavar="NAME",
+        help="its column, or '*' for a whole matrix",
+    )
+    add("--control-counts", action=options.Once, metavar="NAME", help="its column of counts")
+    add("--control-sheet", action=options.Once, metavar="NAME", help="its sheet, in a workbook")
     add("--control-where", action="append", metavar="CONDITION", help="rows that are controls")
     add("--alternative", metavar="SIDE", help="greater, less or two-sided; required with controls")
 
@@ -98,7 +110,8 @@ def fit_and_summarise(function: Callable[..., Any], args: Namespace) -> None:
         test = None if args.by else extras[None].get("goodness_of_fit")
         title = options.name_inputs(args.inputs)
         write_report(fitted, args.report, bootstrap, title=title, goodness_of_fit=test)
-    _print_summary(fitted, extras, args)
+    with options.printing_summary(args):
+        _print_summary(fitted, extras, args)
 
 
 def _check_flags(args: Namespace) -> None:

@@ -8,7 +8,7 @@ HELP = "fit shifted copies of one symmetric distribution, with a certified globa
 
 # Flags that are keywords of `fastmix.fit_location`.
 KEYWORDS = (
-    *("k", "column", "counts", "where", "encoding", "output", "prefix"),
+    *("k", "column", "counts", "where", "encoding", "sheet", "output", "prefix"),
     *("literal", "min_weight", "resolution", "polish", "rng", "threads"),
 )
 
@@ -20,7 +20,12 @@ def components(text: str) -> int | str:
 def add_arguments(parser: ArgumentParser) -> None:
     options.add_input_arguments(parser)
     add = parser.add_argument
-    add("-o", "--output", metavar="OUT", help="write every row with its memberships")
+    add(
+        "-o",
+        "--output",
+        metavar="OUT",
+        help="write every row with its memberships; - for standard output",
+    )
     add("--prefix", default="", help="put before the names of the new columns")
     add("--report", metavar="FILE", help="write an HTML page with plots and diagnostics")
 
@@ -61,9 +66,10 @@ def run(args: Namespace) -> None:
         from ..plots import write_report
 
         write_report(fit, args.report, bootstrap, title=options.name_inputs(args.inputs))
-    if args.json:
-        options.print_json(
-            fit.to_dict() | ({"bootstrap": bootstrap.to_dict()} if bootstrap else {})
-        )
-    else:
-        print(fit, *([bootstrap] if bootstrap else []), sep="\n")
+    with options.printing_summary(args):
+        if args.json:
+            options.print_json(
+                fit.to_dict() | ({"bootstrap": bootstrap.to_dict()} if bootstrap else {})
+            )
+        else:
+            print(fit, *([bootstrap] if bootstrap else []), sep="\n")

@@ -3,9 +3,10 @@
 import json
 import math
 import os
-from argparse import ArgumentParser, Namespace
+import sys
+from argparse import Action, ArgumentError, ArgumentParser, Namespace
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, redirect_stdout
 from typing import Any
 
 from ..errors import InputError
@@ -21,11 +22,30 @@ def whole_number(text: str) -> int:
     return int(number)
 
 
+class Once(Action):
+    """Refuse a second name, which argparse would let replace the first."""
+
+    def __call__(self, parser: Any, args: Namespace, value: Any, flag: str | None = None) -> None:
+        if (first := getattr(args, self.dest)) not in (None, value):
+            raise ArgumentError(self, f"takes one name, but has {first!r} and {value!r}")
+        setattr(args, self.dest, value)
+
+
 def add_input_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("inputs", nargs="+", metavar="IN", help="Parquet or text files, globs, folders or URIs")
-    add("--column", metavar="NAME", help="the column of values")
-    add("--counts", metavar="NAME", help="a column that says how often each value occurs")
+    add(
+        "inputs",
+        nargs="+",
+        metavar="IN",
+        help="Parquet, text, .xlsx or Feather files, globs, folders or URIs; - for standard input",
+    )
+    add("--column", action=Once, metavar="NAME", help="the column of values")
+    add(
+        "--counts",
+        action=Once,
+        metavar="NAME",
+        help="a column that says how often each value occurs",
+    )
     add(
         "--where",
         action="append",
@@ -33,6 +53,7 @@ def add_input_arguments(parser: ArgumentParser) -> None:
         help="use only rows such as 'baseMean>5', 'TEST=ADD' or 'Gene~^HLA'; may be repeated",
     )
     add("--encoding", default="utf-8", help="of text files (default: utf-8)")
+    add("--sheet", action=Once, metavar="NAME", help="of a workbook, or its number (default: 1)")
 
 
 def add_bootstrap_arguments(parser: ArgumentParser) -> None:
@@ -89,6 +110,7 @@ def cluster(args: Namespace) -> Iterator[Any]:
 def check_side_outputs(args: Namespace) -> None:
     """Before any long work: the report and the replicates must have somewhere safe to go."""
     from ..io import check_side_output
+    from ..io.inputs import STANDARD, is_piped
 
     if args.replicates and args.bootstrap is None:
         raise InputError("--replicates needs --bootstrap")
@@ -97,6 +119,13 @@ def check_side_outputs(args: Namespace) -> None:
     if len(set(outputs)) < len(outputs):
         raise InputError("the output, the report and the replicates need different paths")
     inputs = [*args.inputs, *(getattr(args, "control", None) or [])]
+    if inputs.count(STANDARD) > 1:
+        raise InputError("standard input is given twice, but can be read only once")
+    if STANDARD in named[1:]:
+        raise InputError("the report and the replicates go to files, not to standard output")
+    if args.scheduler and (named[0] == STANDARD or any(map(is_piped, inputs))):
+        raise InputError("a scheduler's workers cannot reach standard input or output; use files")
+    inputs = [path for path in inputs if not is_piped(path)]
     if args.replicates:
         check_side_output(args.replicates, inputs, table=True)
     if args.report:
@@ -106,11 +135,16 @@ def check_side_outputs(args: Namespace) -> None:
         check_side_output(args.report, inputs, table=False)
 
 
+def printing_summary(args: Namespace) -> AbstractContextManager[Any]:
+    """Print to standard error if standard output carries the table."""
+    return redirect_stdout(sys.stderr if getattr(args, "output", None) == "-" else sys.stdout)
+
+
 def name_inputs(inputs: list[str]) -> str:
     """A title for a report, which may be shared: no folders, and nothing from a URI's query."""
     first = inputs[0].partition("?")[0] if "://" in inputs[0] else inputs[0]
     more = f" and {len(inputs) - 1:,} more" if len(inputs) > 1 else ""
-    return os.path.basename(first.rstrip("/")) + more
+    return ("standard input" if first == "-" else os.path.basename(first.rstrip("/"))) + more
 
 
 def save_replicates(bootstrap: Any, path: str) -> None:

@@ -15,7 +15,8 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--output",
         required=True,
         metavar="OUT",
-        help="a .parquet, .csv, .tsv or .txt file (text may end in .gz), or a folder ending in /",
+        help="a .parquet, .csv, .tsv or .txt file (text may end in .gz), a folder ending in /, "
+        "or - for standard output",
     )
     add("--add", action="append", metavar="NAMES", help="more columns: pvalue,call")
     add("--prefix", default="", metavar="TEXT", help="put before the names of the new columns")
@@ -33,5 +34,5 @@ def run(args: Namespace) -> None:
         name: getattr(args, name) for name in ("output", "add", "prefix", "keep", "threshold")
     }
     fit.fit_and_summarise(partial(score, **keywords), args)
-    if not args.json:
+    if not args.json and args.output != "-":
         print(f"Wrote {args.output}")

@@ -7,10 +7,14 @@ from .inputs import held, is_table
 from .labels import GroupFinder, group_key, group_name, label_order
 from .output import check_output, check_side_output, survey_for, write_output, write_table
 from .source import Source, open_source
+from .spelling import LOWER_BOUNDS, PVALUE_BOUNDS
+from .standard_output import destination
 from .text_types import NO_SURVEY, Survey
 
 __all__ = [
+    "LOWER_BOUNDS",
     "NO_SURVEY",
+    "PVALUE_BOUNDS",
     "Batch",
     "Filter",
     "GroupFinder",
@@ -20,6 +24,7 @@ __all__ = [
     "atomic_output",
     "check_output",
     "check_side_output",
+    "destination",
     "group_key",
     "group_name",
     "held",

@@ -11,9 +11,17 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from ..errors import InputError
-from .columns import decoded, is_number, is_text, to_numpy
+from .columns import decoded, is_number, is_text, to_mask, to_numpy
 from .labels import label_column
-from .spelling import NUMBER, first_non_number, parse_numbers
+from .names import loosely
+from .spelling import (
+    ANY_BOUNDS,
+    NUMBER,
+    first_non_number,
+    is_number_or_bound,
+    parse_numbers,
+    without_bounds,
+)
 
 BATCH_ROWS = 1 << 16
 BATCH_BYTES = 4 << 20
@@ -36,28 +44,47 @@ class Batch:
         """Name a row for a message, counting from 1 below the header."""
         return f"row {self.start + index + 1:,} of {self.path}"
 
-    def numbers(self, column: str) -> NDArray[np.float64]:
-        """A column as read-only, contiguous float64, with NaN for missing."""
-        if column not in self._numbers:
-            values = to_numpy(self._numeric(column), np.nan).astype(np.float64, copy=False)
-            values.flags.writeable = False
-            self._numbers[column] = values
-        return self._numbers[column]
+    def numbers(self, column: str, bounds: str | None = None) -> NDArray[np.float64]:
+        """A column as read-only, contiguous float64, with NaN for missing.
 
-    def _numeric(self, column: str) -> pa.Array:
-        values = decoded(self.table.column(column))
+        Text such as <0.001 is read as its number if it matches `bounds`; see `spelling`.
+        """
+        if column in self._numbers:
+            return self._numbers[column]
+        stored = values = decoded(self.table.column(column))
+        if bounds and is_text(stored.type):
+            values = without_bounds(stored, bounds)
+        numbers = to_numpy(self._numeric(values, column), np.nan).astype(np.float64, copy=False)
+        numbers.flags.writeable = False
+        if values is stored:
+            self._numbers[column] = numbers
+        return numbers
+
+    def comparable(self, column: str) -> NDArray[np.float64]:
+        """As `numbers`, but with <0.001 just below 0.001, so that it meets the filter p<0.001."""
+        import pyarrow.compute as pc
+
+        numbers = self.numbers(column, ANY_BOUNDS)
+        if column in self._numbers:  # So it has no bounds.
+            return numbers
+        text = decoded(self.table.column(column))
+        for sign, side in (("<", -np.inf), (">", np.inf)):
+            beyond = to_mask(pc.match_substring_regex(text, f"{sign}[^=]"))
+            numbers = np.where(beyond, np.nextafter(numbers, side), numbers)
+        return numbers
+
+    def _numeric(self, values: pa.Array, column: str) -> pa.Array:
         if is_text(values.type):
             decimal = self.decimal or "."
             try:
                 return parse_numbers(values, decimal)
             except pa.ArrowInvalid:
                 index = first_non_number(values, decimal)
-            value = values[index].as_py()
-            hint = f" (the decimal mark here is {decimal!r})" if NUMBER.fullmatch(value) else ""
-            found = f"{self.where(index)} is {value[:60]!r}{hint}"
+            value = self.table.column(column)[index].as_py()
+            found = f"{self.where(index)} is {value[:60]!r}{_hint(value, column, decimal)}"
             raise InputError(f"column {column!r} must be numbers, but {found}")
         if pa.types.is_decimal(values.type) or pa.types.is_null(values.type):
-            return values.cast(pa.float64())
+            return values.cast(pa.string()).cast(pa.float64())  # A direct cast rounds twice.
         if not is_number(values.type):
             raise InputError(f"column {column!r} of {self.path} must be numbers, not {values.type}")
         return values
@@ -66,6 +93,18 @@ class Batch:
         """A code for each row, and the distinct label that each code stands for (None: missing)."""
         field = self.table.schema.field(column)
         return label_column(self.table.column(column), field, self.decimal or ".")
+
+
+def _hint(value: str, column: str, decimal: str) -> str:
+    """Why something that is nearly a number is none."""
+    value = value.strip().lstrip("\ufeff")
+    if loosely(value) == loosely(column):
+        return " (a second header, unlike the first; give each table as a file of its own)"
+    if NUMBER.fullmatch(value):
+        return f" (the decimal mark here is {decimal!r})"
+    if is_number_or_bound(value):
+        return " (a bound is read only where it is cautious, as <0.001 is with the null 'pvalue')"
+    return ""
 
 
 @dataclass(frozen=True, kw_only=True)

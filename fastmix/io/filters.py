@@ -162,7 +162,7 @@ def _numbers(batch: Batch, field: pa.Field) -> NDArray[np.floating]:
     if pa.types.is_decimal(kind):  # Arrow's own cast can miss the nearest float.
         return to_numpy(parse_numbers(_text(batch, field)), np.nan)
     try:
-        return batch.numbers(field.name)
+        return batch.comparable(field.name)
     except InputError:
         words = pc.ascii_lower(_text(batch, field))
         truth = pc.index_in(words, value_set=from_strings(["false", "true"]))

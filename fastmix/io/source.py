@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import takewhile
@@ -16,12 +16,13 @@ from ..errors import InputError
 from ..workers import Workers
 from .arrow_reader import is_arrow, split_arrow
 from .batch import Batch, Part
-from .columns import from_numpy, from_strings, is_number, is_text
+from .columns import decoded, from_numpy, from_strings, is_number, is_text
 from .frames import FRAME, is_frame, split_frame
-from .inputs import Files, Sheet, held
+from .inputs import STANDARD, Files, Sheet, held
 from .listing import Listing, partition_values
 from .names import listed, resolve
 from .parquet_reader import is_parquet, split_parquet
+from .spelling import FRACTION
 from .storage import InputFile, Location, PathLike, failing_as
 from .workbook import is_workbook, split_workbook
 
@@ -81,13 +82,22 @@ class Source:
         return numeric
 
 
+def _fractions(sample: Batch, column: str) -> float:
+    """The share of a text column that is like 0.5, <0.001 or 0.03*."""
+    import pyarrow.compute as pc
+
+    values = decoded(sample.table.column(column))
+    if not is_text(values.type):
+        return 0
+    return float(pc.match_substring_regex(values, FRACTION).true_count / len(values))
+
+
 def _is_numeric(sample: Batch, column: str) -> bool:
-    if sample.decimal is None:
-        return is_number(sample.table.schema.field(column).type)
-    try:
-        return not np.isnan(sample.numbers(column)).all()
-    except InputError:
-        return False
+    """A bad value must not hide the column that was meant, and so pass the choice to another."""
+    if sample.decimal is not None:
+        with suppress(InputError):
+            return not np.isnan(sample.numbers(column)).all()
+    return is_number(sample.table.schema.field(column).type) or _fractions(sample, column) > 0
 
 
 def _starts_with_row_names(sample: Batch, names: list[str]) -> bool:
@@ -95,7 +105,7 @@ def _starts_with_row_names(sample: Batch, names: list[str]) -> bool:
     try:
         first = sample.numbers(names[0])
     except InputError:
-        return True
+        return _fractions(sample, names[0]) < 0.5
     whole = (first == np.floor(first)).all() and len(np.unique(first)) == len(first) > 1
     second = sample.numbers(names[1])
     return bool(whole and (second > np.floor(second)).any())
@@ -119,7 +129,7 @@ def open_source(
     elif isinstance(data, Files):
         listing = Listing.of(data.locations)
         listing.check_distinct()
-        if exclude is not None:
+        if exclude is not None and exclude != STANDARD:
             listing.check_apart_from(Location.of(exclude))
         source = _open_files(listing, columns, encoding, data.sheet)
     else:

@@ -4,14 +4,21 @@ import re
 
 import pyarrow as pa
 
-from .columns import from_strings, text_scalar
+from .columns import from_strings, text_bytes, text_scalar
 
 NO_LABEL = frozenset(["", ".", "NA", "#NA", "N/A", "#N/A", "<NA>", "NULL", "\\N", "NaN", "nan"])
 # Among numbers these are missing too; as labels, "-" is a strand and "None" a treatment.
 MISSING = NO_LABEL | {"-", "None", "null", "na", "n/a", "NAN", "-nan", "-NaN", "-nan(ind)"}
 NUMBER = re.compile(r"[-+\u2212]?((\d+[.,]?\d*|[.,]\d+)(e[-+\u2212]?\d+)?|inf(inity)?)", re.I)
-BOUND = r"^\s*(<=?|>=?|\x{2264}|\x{2265})\s*"  # Before a number, as in <0.001; in RE2 syntax.
 GROUPED = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"  # 1,234 and 1.234 each have two readings.
+FRACTION = r"^[\s<>=\x{2264}\x{2265}]*[-+\x{2212}]?(\d*[.,]\d+([eE][-+]?\d+)?|\d[eE]-\d+)[\s*]*$"
+
+# Bounds that may be read as their number, whose start is the patterns' group. Each is safe where it
+# makes a statistic no more significant than it is; >0.99 is as good as 0.99, but >0.05 is not.
+_BELOW, _ABOVE, _START = r"(?:<=?|\x{2264})", r"(?:>=?|\x{2265})", r"(-?[.,]?\d)"
+PVALUE_BOUNDS = rf"^\s*(?:{_BELOW}\s*{_START}|{_ABOVE}\s*(0?[.,]9))"
+LOWER_BOUNDS = rf"^\s*{_ABOVE}\s*{_START}()"
+ANY_BOUNDS = rf"^\s*(?:{_BELOW}|{_ABOVE})\s*{_START}()"
 
 
 def is_value(cell: str) -> bool:
@@ -35,6 +42,16 @@ def without_missing(text: pa.Array, spellings: frozenset[str] = MISSING) -> pa.A
 
     missing = pc.is_in(text, value_set=from_strings(list(spellings)))
     return pc.if_else(missing, text_scalar(None), text) if missing.true_count else text
+
+
+def without_bounds(text: pa.Array, bounds: str) -> pa.Array:
+    """Turn <0.001 and its like into their numbers; give `text` itself if it can have none."""
+    import pyarrow.compute as pc
+
+    content = text_bytes(text).to_pybytes()
+    if not any(sign in content for sign in b"<>\xe2"):
+        return text
+    return pc.replace_substring_regex(text, bounds, r"\1\2")
 
 
 def parse_numbers(text: pa.Array, decimal: str = ".") -> pa.Array:

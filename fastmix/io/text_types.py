@@ -15,9 +15,11 @@ import pyarrow as pa
 from ..errors import InputError
 from ..workers import Workers
 from .batch import Batch, Part
-from .columns import from_numpy, text_offsets
+from .columns import from_numpy, text_bytes, text_offsets
 from .source import Source
 from .spelling import without_missing
+
+TWIN_ROWS = 2000
 
 
 class Fits(IntFlag):
@@ -93,7 +95,9 @@ def _fits(batch: Batch, name: str, whole_so_far: bool) -> Fits:
     size = np.abs(numbers)
     if whole_so_far and _are_plain_integers(without_missing(text)):
         return Fits.INTEGER if (size >= 2**53).any() else Fits.INTEGER | Fits.FLOAT
-    if _has_leading_zero(pc.ascii_ltrim(text, " +-")):
+    if not name or _has_leading_zero(pc.ascii_ltrim(text, " +-")) or _has_code(text):
+        return Fits.TEXT  # The column without a name holds R's row names.
+    if not batch.start and _has_twins(text):
         return Fits.TEXT
     losses = [
         (size == 0, r"^[^eE]*[1-9]"),  # 1e-400 is not 0.
@@ -113,6 +117,24 @@ def _has_leading_zero(text: pa.Array) -> bool:
     content = np.frombuffer(text.buffers()[2], np.uint8)
     after_zero = content[starts[content[starts] == ord("0")] + 1]
     return bool(((after_zero >= ord("0")) & (after_zero <= ord("9"))).any())
+
+
+def _has_code(text: pa.Array) -> bool:
+    """1E1 is a well or a clone. Programs write 1e+01, 1e-05 or 1.0E10."""
+    import pyarrow.compute as pc
+
+    content = np.frombuffer(text_bytes(text), np.uint8)
+    after_e = content[np.flatnonzero(content[:-1] | 0x20 == ord("e")) + 1]
+    if not ((after_e >= ord("0")) & (after_e <= ord("9"))).any():
+        return False
+    return bool(pc.match_substring_regex(text, r"^\s*\d+[eE]\d").true_count)
+
+
+def _has_twins(text: pa.Array) -> bool:
+    """1.1 beside 1.10 are versions or sections: a program spells one number in one way."""
+    spellings = {value for value in text[:TWIN_ROWS].to_pylist() if value and "." in value[:-1]}
+    spellings = {value for value in spellings if "e" not in value.lower()}
+    return len({value.rstrip("0") for value in spellings}) < len(spellings)
 
 
 def _are_plain_integers(text: pa.Array) -> bool:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError
-from ..io import check_output, held, is_table
+from ..io import check_output, destination, held, is_table
 from ..resampling import Seed, generator
 from ..rows import Names, open_rows
 from ..workers import Workers
@@ -109,7 +109,8 @@ def fit_location(
         if not is_table(data):
             raise InputError("output needs files or a data frame; for an array, use posterior(x)")
         source, rows = open_rows(data, exclude=output, **table)
-        check_output(source, output, added_columns(most, prefix))
+        with destination(output, source) as target:
+            check_output(source, target, added_columns(most, prefix))
 
     tally, origin = read_sample(data, workers, **table)
     check_distinct(tally, fewest)
@@ -122,7 +123,8 @@ def fit_location(
     polished = component.polish(fitted, minimum) if polish else None
     fit = LocationFit(tally, problem, minimum, polished, min_weight, pvalues, origin)
     if output is not None:
-        write_memberships(fit, source, rows, output, prefix, workers)
+        with destination(output, source) as target:
+            write_memberships(fit, source, rows, target, prefix, workers)
     return fit
 
 
