@@ -15,10 +15,14 @@ from .output import (
     write_table,
 )
 from .source import Source, open_source
+from .spelling import LOWER_BOUNDS, PVALUE_BOUNDS
+from .standard_output import destination
 from .text_types import NO_SURVEY, Survey
 
 __all__ = [
+    "LOWER_BOUNDS",
     "NO_SURVEY",
+    "PVALUE_BOUNDS",
     "Batch",
     "Filter",
     "GroupFinder",
@@ -29,6 +33,7 @@ __all__ = [
     "check_apart",
     "check_output",
     "check_side_output",
+    "destination",
     "group_key",
     "group_name",
     "held",
