@@ -2,6 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
+from ..terminal import say
 from . import options
 
 HELP = "fit shifted copies of one symmetric distribution, with a certified global optimum"
@@ -72,4 +73,4 @@ def run(args: Namespace) -> None:
                 fit.to_dict() | ({"bootstrap": bootstrap.to_dict()} if bootstrap else {})
             )
         else:
-            print(fit, *([bootstrap] if bootstrap else []), sep="\n")
+            say(fit, *([bootstrap] if bootstrap else []))

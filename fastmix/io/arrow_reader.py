@@ -8,6 +8,7 @@ import pyarrow as pa
 from ..errors import InputError
 from ..workers import report
 from .batch import Part, batch_rows
+from .columns import growing_bytes
 from .storage import InputFile
 
 _FILE, _MESSAGE = b"ARROW1\0\0", b"\xff\xff\xff\xff"
@@ -43,7 +44,7 @@ class ArrowPart(Part):
         with self.file.open() as stream:
             for stored in _open(stream, fields)[1]:
                 stored.validate(full=True)  # The format has no checksums, and its offsets are used.
-                rows = batch_rows(len(stored), stored.get_total_buffer_size())
+                rows = batch_rows(len(stored), growing_bytes(stored))
                 for start in range(0, len(stored), rows):
                     report(0)  # A run that was abandoned stops here.
                     yield stored.slice(start, rows)

@@ -112,6 +112,19 @@ def table_bytes(table: pa.Table | pa.RecordBatch) -> int:
         return int(table.get_total_buffer_size())
 
 
+def growing_bytes(table: pa.RecordBatch) -> int:
+    """The bytes that more rows would add to. A list of categories is as long for any number."""
+    return int(table.get_total_buffer_size()) - sum(map(_category_bytes, table.columns))
+
+
+def _category_bytes(column: pa.Array) -> int:
+    if pa.types.is_dictionary(column.type):
+        return int(column.dictionary.get_total_buffer_size())
+    if pa.types.is_struct(column.type):
+        return sum(_category_bytes(column.field(i)) for i in range(column.type.num_fields))
+    return _category_bytes(column.values) if hasattr(column, "values") else 0
+
+
 def spelled_size(column: pa.DictionaryArray) -> int:
     """The bytes of text that the codes of a categorical column stand for."""
     values = column.dictionary

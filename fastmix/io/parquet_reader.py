@@ -11,8 +11,8 @@ import pyarrow.parquet as pq
 from ..errors import InputError
 from ..workers import report
 from .batch import BATCH_BYTES, Part, batch_rows
-from .columns import to_numpy
-from .parquet_sizes import largest_row
+from .columns import growing_bytes, to_numpy
+from .parquet_sizes import is_joined, largest_row
 from .storage import InputFile
 from .stored_types import INT96, marked_schema, marks
 
@@ -69,7 +69,7 @@ class ParquetPart(Part):
                     tables = map(self._exact, tables, twin.iter_batches(size, run, int96, False))
                 for table in tables:
                     if not int96:
-                        size = min(batch_rows(len(table), table.get_total_buffer_size()), most)
+                        size = min(batch_rows(len(table), growing_bytes(table)), most)
                         file.reader.set_batch_size(size)
                     rows += len(table)
                     report(len(table))
@@ -117,6 +117,10 @@ def split_parquet(file: InputFile, stream: pa.NativeFile) -> tuple[pa.Schema, li
     """Cut a file into runs of row groups. The cuts depend on nothing but the file."""
     parquet, unit = _open(stream, "us"), "us"
     metadata, schema = parquet.metadata, marked_schema(parquet)
+    if is_joined(metadata, stream):
+        raise InputError(
+            f"{file.name} is several Parquet files joined end to end; give them as separate inputs"
+        )
     if int96 := [field.name for field in schema if INT96 in marks(field)]:
         finer = _open(stream, "ns")
         heads = [f.iter_batches(FIRST_BATCH_ROWS, None, int96, False) for f in (parquet, finer)]

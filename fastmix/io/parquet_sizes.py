@@ -1,6 +1,7 @@
-"""How large the rows of a Parquet file can be once they are decoded.
+"""Sizes that a Parquet footer does not tell.
 
-The footer does not tell: a string that a dictionary holds once may stand in every row.
+A string that a dictionary holds once may stand in every row, and a file may have more rows than
+its footer knows of.
 """
 
 import re
@@ -11,6 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 SMALL_CHUNK = 256  # Bytes. No value in it is long enough to matter.
+MAX_INDEX_BYTES = 16 << 20  # Of page indexes and Bloom filters, which lie before the footer.
 
 # A dictionary page's header in Thrift's compact form: two sizes, a checksum, and its own fields.
 _NUMBER = rb"[\x80-\xff]{0,4}[\x00-\x7f]"
@@ -19,6 +21,21 @@ _HEADER = re.compile(
     % ((_NUMBER,) * 5)
 )
 _CODECS = {"LZ4": "lz4_raw"}
+_SEAM = b"\x00PAR1PAR1\x15"  # The end of one file, and the first page of the next.
+
+
+def is_joined(metadata: pq.FileMetaData, stream: pa.NativeFile) -> bool:
+    """Whether another file comes first, whose bytes the footer's offsets would then point into.
+
+    The bytes that the footer does not account for are as many as that file has, plus the indexes.
+    """
+    end = len(b"PAR1")
+    if metadata.num_row_groups and metadata.num_columns:
+        last = metadata.row_group(metadata.num_row_groups - 1).column(metadata.num_columns - 1)
+        end = (last.dictionary_page_offset or last.data_page_offset) + last.total_compressed_size
+    spare = min(stream.size() - 8 - metadata.serialized_size - end, stream.size())
+    start = max(spare - MAX_INDEX_BYTES, 0)
+    return spare > 0 and _SEAM in stream.read_at(spare - start + len(_SEAM), start)
 
 
 def largest_row(

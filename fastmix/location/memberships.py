@@ -41,4 +41,6 @@ def write_memberships(
     model = (fit.locations.tolist(), fit.weights.tolist(), fit.component.heights.tolist())
     identity = hashlib.sha256(repr((rows, list(added), model)).encode()).hexdigest()
     annotator = _Annotator(rows, fit.component, fit.estimate, fit.n)
-    write_output(source, output, annotator, added=added, workers=workers, identity=identity)
+    write_output(
+        source, output, annotator, added=added, workers=workers, identity=identity, every_row=True
+    )
