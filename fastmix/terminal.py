@@ -5,8 +5,8 @@ import sys
 
 # Controls, line breaks, marks that reverse the text, and the stray bytes of a file's name.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-# A secret may hold "/" and "@", and `pathlib` turns "://" into ":/".
-_KEYS = re.compile(r"(\b[a-z][a-z0-9+]+:/+)(?:[^\s/]*:\S*@|[^\s/]*@)", re.I)
+# A secret may hold spaces, "/" and "@", and `pathlib` turns "://" into ":/".
+_KEYS = re.compile(r"(\b[a-z][a-z0-9+]+:/+)(?:[^\s/]*:.*?@(?:\S*@)?|[^\s/]*@)", re.I)
 _OPTIONS = re.compile(r"(\b[a-z][a-z0-9+]+:/[^\s?]*)\?[^\s=]*=\S*?(?=['\":,)]*(\s|$))", re.I)
 
 

@@ -1,29 +1,33 @@
 """Runs on a real Dask cluster of worker processes, on loopback."""
 
 import json
+import logging
 import os
 import shutil
 import subprocess
 import sys
+from argparse import Namespace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import psutil
 import pytest
-from distributed import Client, WorkerPlugin
+from distributed import Client, LocalCluster, WorkerPlugin
 from numpy.testing import assert_array_equal
 
 import fastmix
+from fastmix import workers
+from fastmix.cli.options import cluster as cluster_for
 from tests import naive
 
 OPTIONS = {"column": "z", "null": "normal"}
+LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
 
 
 @pytest.fixture(scope="module")
 def client():
-    with Client(
-        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
-    ) as client:
+    with Client(n_workers=2, threads_per_worker=1, **LOOPBACK) as client:
         yield client
 
 
@@ -160,3 +164,38 @@ def test_the_command_joins_or_starts_a_cluster(client, frame, tmp_path):
         result = subprocess.run([*line, *flags], capture_output=True, text=True, check=True)
         assert json.loads(result.stdout) == fastmix.fit(frame, **OPTIONS).to_dict()
         assert result.stderr == ""
+
+
+def test_a_client_need_not_be_the_default(client, frame, tmp_path):
+    code = (
+        "import sys, distributed, fastmix;"
+        "client = distributed.Client(sys.argv[1], set_as_default=False);"
+        "fit = fastmix.score('in', 'out/', column='z', null='normal', client=client);"
+        "print(fit.n, fit.bootstrap(100, rng=0, client=client).n_resamples)"
+    )
+    write_parts(frame, tmp_path / "in", 3)
+    command = [sys.executable, "-c", code, client.scheduler.address]
+    assert subprocess.check_output(command, cwd=tmp_path, text=True) == f"{len(frame)} 100\n"
+
+
+def test_a_cluster_without_workers_is_waited_for_aloud(frame, monkeypatch):
+    monkeypatch.setattr(workers, "PATIENCE_SECONDS", 0.05)
+    said = []
+    in_process = {"processes": False, "protocol": "tcp://"}
+    with LocalCluster(n_workers=0, **in_process, **LOOPBACK) as cluster, Client(cluster) as idle:
+
+        def start_one(message):
+            said.append(message)
+            cluster.scale(1)
+
+        monkeypatch.setattr(logging.getLogger("fastmix"), "warning", start_one)
+        assert fastmix.fit(frame, client=idle, **OPTIONS).n == len(frame)
+    assert said == ["fastmix: waiting for workers: the Dask cluster has none"]
+
+
+def test_a_local_cluster_listens_only_on_loopback():
+    with cluster_for(Namespace(scheduler=None, workers=1, threads=1)):
+        processes = [psutil.Process(), *psutil.Process().children(recursive=True)]
+        pids = {process.pid for process in processes}
+        ours = [c for c in psutil.net_connections() if c.pid in pids and c.status == "LISTEN"]
+    assert {connection.laddr.ip for connection in ours} == {"127.0.0.1"}

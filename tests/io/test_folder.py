@@ -1,14 +1,22 @@
+import json
 import os
 import signal
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
+import duckdb
 import numpy as np
+import pandas as pd
+import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
 from fastmix.errors import InputError
-from fastmix.io import open_source, parquet_reader
+from fastmix.io import claims, open_source, parquet_reader
 from fastmix.workers import Workers
 from tests.io.helpers import copy, everything_in, numbers, save, table, twice
 
@@ -93,6 +101,69 @@ def test_an_unfinished_folder_is_no_input(data, out):
     os.remove(f"{out}_SUCCESS")
     with pytest.raises(InputError, match="incomplete"):
         open_source(out)
+
+
+def test_other_programs_read_the_folder(data, out):
+    copy(data, out)
+    query = f"select twice, chr from '{out}**/*.parquet' order by twice"
+    for frame in (pl.read_parquet(out), pd.read_parquet(out), duckdb.sql(query).df()):
+        assert list(frame["twice"]) == [0, 2, 4, 6] and list(frame["chr"]) == [0, 0, 1, 1]
+
+
+def test_a_folder_with_a_list_of_its_parts_is_read_and_replaced(tmp_path, data, out):
+    """The layout of version 0.1.0."""
+    folder = tmp_path / "out"
+    save(folder / "k=a" / "x.parquet", z=[7.0])
+    (folder / "_fastmix.json").write_text(json.dumps({"parts": {"k=a/x.parquet": 1}}, indent=1))
+    with pytest.raises(InputError, match="incomplete"):
+        open_source(out)
+    (folder / "_SUCCESS").touch()
+    assert table(open_source(out)) == {"z": [7], "k": ["a"]}
+    mine = save(folder / "k=a" / "mine.parquet", z=[8.0])
+    with pytest.raises(InputError, match="did not write k=a/mine"):
+        copy(data, out)
+    mine.unlink()
+    copy(data, out)
+    assert pl.read_parquet(out)["z"].to_list() == [0, 1, 2, 3]
+
+
+def test_a_second_run_is_refused_and_harms_nothing(tmp_path, data, out):
+    def meanwhile(batch):
+        if batch.numbers("z")[0] == 2:
+            with pytest.raises(InputError, match="another run is writing"):
+                copy(pa.table({"z": [9]}), out)
+        return twice(batch)
+
+    assert copy(data, out, meanwhile) == 4 and numbers(out, "z").tolist() == [0, 1, 2, 3]
+    assert sorted(os.listdir(tmp_path)) == ["in", "out"]
+
+
+@pytest.mark.parametrize("name", ["out/", "out.parquet"])
+def test_runs_that_start_together_leave_one_whole_output(tmp_path, data, name):
+    start = threading.Barrier(4)
+
+    def race(number):
+        start.wait()
+        try:
+            return copy(data, f"{tmp_path}/{name}", lambda _: ([np.array([number])], None))
+        except InputError as error:
+            assert "another run is writing" in str(error)
+
+    with ThreadPoolExecutor(4) as pool:
+        rows = list(pool.map(race, range(4)))
+    [winner] = set(found := numbers(tmp_path / name, "twice"))
+    assert rows[int(winner)] == len(found) == 4 and len(os.listdir(tmp_path)) == 2
+
+
+def test_the_claim_of_a_killed_run_lapses(tmp_path, data, out):
+    with subprocess.Popen([sys.executable, "-c", ""]) as dead:
+        pass
+    (tmp_path / f".out.fastmix-claim-{claims._machine()}-{dead.pid}-0").touch()
+    (elsewhere := tmp_path / ".out.fastmix-claim-other-1-0").touch()
+    with pytest.raises(InputError, match="try again in a minute"):
+        copy(data, out)
+    os.utime(elsewhere, (0, elsewhere.stat().st_mtime - claims.LAPSE_SECONDS - 1))
+    assert copy(data, out) == 4 and sorted(os.listdir(tmp_path)) == ["in", "out"]
 
 
 def die_once(marker, client_process, batch):

@@ -125,6 +125,12 @@ def test_each_row_group_may_have_its_own_categories():
     assert pq.read_table("out.parquet")["g"].to_pylist() == pa.chunked_array(chunks).to_pylist()
 
 
+def test_bins_keep_their_values():
+    frame = pd.DataFrame({"z": Z, "bin": pd.cut(np.arange(N), 2)})
+    assert len(fastmix.score(frame, "out.parquet", by="bin", **OPTIONS)) == 2
+    assert pd.read_parquet("out.parquet").bin.tolist() == frame.bin.tolist()
+
+
 def test_enums_that_differ_stay_readable():
     for name in "ab":
         pl.DataFrame({"z": Z, "g": pl.Series([name] * N, dtype=pl.Enum([name]))}).write_parquet(

@@ -5,10 +5,16 @@ import logging
 import os
 import pickle
 import secrets
+import traceback
+from pathlib import Path
+from urllib.parse import parse_qs
 
 import numpy as np
+import pyarrow as pa
 import pytest
 
+import fastmix
+from fastmix.cli.main import run
 from fastmix.errors import InputError
 from fastmix.io import open_source, rows, write_table
 from fastmix.io.markers import record_of
@@ -16,6 +22,22 @@ from fastmix.workers import Workers
 from tests.io.helpers import batches, copy, numbers, table, twice
 
 moto = pytest.importorskip("moto.server")
+
+RULES = {}  # By bucket: a function from a request to the status that refuses it, or None.
+
+
+def guarded(app):
+    def answer(request, start_response):
+        bucket, _, key = request["PATH_INFO"][1:].partition("/")
+        if bucket in RULES and (
+            status := RULES[bucket](key, parse_qs(request["QUERY_STRING"], True))
+        ):
+            request["wsgi.input"].read(int(request.get("CONTENT_LENGTH") or 0))
+            start_response(status, [("Content-Length", "0")])
+            return []
+        return app(request, start_response)
+
+    return answer
 
 
 @pytest.fixture(scope="module")
@@ -30,7 +52,8 @@ def endpoint():
         logging.getLogger("werkzeug").setLevel(logging.ERROR)
         server = moto.ThreadedMotoServer("127.0.0.1", 0, verbose=False)
         server.start()
-        yield "{}:{}".format(*server.get_host_and_port())
+        server._server.app = guarded(server._server.app)
+        yield "{}:{}".format(*server._server.server_address)
         server.stop()
 
 
@@ -119,3 +142,57 @@ def test_messages_show_no_keys(bucket):
     with pytest.raises(InputError, match=r"the bucket absent-.* does not exist") as caught:
         write_table({"z": [1]}, bucket.uri("a.csv").replace("test-", "absent-"))
     assert "hush" not in str(caught.value)
+
+
+@pytest.mark.parametrize("secret", ["hush/more+hush", "h%2F hush@hush"])
+def test_no_secret_is_shown_or_stored(bucket, secret, tmp_path, capsys):
+    def uri(key):
+        return bucket.uri(key).replace(":hush@", f":{secret}@")
+
+    fastmix.simulate(300, rng=0).write(uri("z.csv"))
+    report, flags = tmp_path / "report.html", ["--column=z", "--null=normal", "--by=file"]
+    extra = ["--report", str(report)] if "/" in secret else []
+    assert run(["score", uri("z.csv"), "-o", uri("out/"), *flags, *extra]) == 0
+    assert run(["fit", uri("out/"), "--json", *flags]) == 0
+    for mistake in (
+        ["fit", uri("absent"), *flags],
+        ["fit", uri("z.csv") + "&colour=hush", *flags],
+        ["fit", uri("z.csv").replace("s3:", "s4:"), *flags],
+        ["score", uri("z.csv"), "-o", uri("z.csv"), *flags],
+        ["fit", uri("z.csv"), *flags, uri("stray")],
+        ["fit", uri("z.csv"), "--threads", uri("stray")],
+        [uri("z.csv")],
+    ):
+        assert run(mistake) == 2
+    shown = "".join(capsys.readouterr()) + (report.read_text() if extra else "")
+    assert f"Wrote s3://{bucket.name}/out/\n" in shown
+    for path in (uri("absent"), Path(uri("absent")), uri("z.csv") + "&colour=1"):
+        with pytest.raises(InputError) as caught:
+            fastmix.fit(path, null="normal")
+        shown += "".join(traceback.format_exception(caught.value))
+    for key in bucket.files("out"):
+        shown += key + repr(bucket.client.get_object(Bucket=bucket.name, Key=key)["Body"].read())
+    assert "hush" not in shown and "madeup" not in shown
+
+
+@pytest.mark.parametrize("key", ["team/out.parquet", "team/out/"])
+def test_keys_may_be_limited_to_a_prefix(bucket, key):
+    def only_team(key, query):
+        # Deleting many objects is one request to the bucket, which is judged object by object.
+        allowed = (key or query.get("prefix", [""])[0]).startswith("team/") or "delete" in query
+        return None if allowed else "403 Forbidden"
+
+    RULES[bucket.name] = only_team
+    for value in (1, 2):
+        copy(pa.table({"z": [value]}), bucket.uri(key))
+        assert numbers(bucket.uri(key), "twice").tolist() == [2 * value]
+    with pytest.raises(InputError, match=r"cannot write .*ACCESS_DENIED"):
+        copy(pa.table({"z": [1]}), bucket.uri("other/out.parquet"))
+    del RULES[bucket.name]
+    assert not [name for name in bucket.files() if ".fastmix" in name]
+
+
+def test_a_busy_server_is_tried_again(bucket):
+    refusals = ["503 Slow Down"] * 4
+    RULES[bucket.name] = lambda key, query: refusals and refusals.pop()
+    assert numbers(bucket.uri("in"), "z").tolist() == [2, 10] and not refusals
