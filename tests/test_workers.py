@@ -2,10 +2,12 @@ import os
 import subprocess
 import sys
 import threading
+import time
 from concurrent.futures import CancelledError
 
 import pytest
 
+from fastmix.io.overlap import overlapped
 from fastmix.workers import Workers, report
 
 
@@ -47,3 +49,21 @@ def test_long_work_shows_a_bar_on_a_terminal():
     assert b"waiting 100%" in os.read(screen, 4096)
     os.close(screen)
     os.close(terminal)
+
+
+def test_an_interrupt_while_a_thread_starts_stays_an_interrupt(monkeypatch):
+    reading, start = threading.Event(), threading.Thread.start
+
+    def items():
+        reading.set()
+        time.sleep(0.1)
+        yield 1
+
+    def interrupted(thread):
+        start(thread)
+        reading.wait(10)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(threading.Thread, "start", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        list(overlapped(str, items(), 2))

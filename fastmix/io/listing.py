@@ -66,11 +66,8 @@ class Listing:
         """Refuse an output that is an input, holds one, or would be read as one by a rerun."""
         target = output.resolved()
         if output.store or os.path.exists(output.path):
-            for file in self.files:
-                if bool(file.store) == bool(output.store) and file.lies_in(output):
-                    raise InputError(
-                        f"the output {output.name} would overwrite the input {file.name}"
-                    )
+            for file in output.holding(self.files):
+                raise InputError(f"the output {output.name} would overwrite the input {file.name}")
         for start, steps in self.patterns:
             below = _steps_below(start.resolved(), target)
             if below and _matches(below, steps):

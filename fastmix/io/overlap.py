@@ -1,5 +1,6 @@
 """Overlap reading, computing and writing."""
 
+import threading
 from collections import deque
 from collections.abc import Callable, Generator
 from concurrent.futures import Future
@@ -23,6 +24,12 @@ def overlapped(
             yield from map(function, items)
             return
 
+        in_use = threading.Lock()
+
+        def read() -> Item | None:
+            with in_use:
+                return next(items, None)
+
         def apply(reading: Future[Item | None]) -> tuple[Result, ...]:
             item = reading.result()
             return () if item is None else (function(item),)
@@ -33,10 +40,12 @@ def overlapped(
         try:
             while True:
                 while len(pending) < window:
-                    pending.append(pool.submit(apply, reader.submit(next, items, None)))
+                    pending.append(pool.submit(apply, reader.submit(read)))
                 if not (results := pending.popleft().result()):
                     return
                 yield from results
         finally:
             reader.shutdown(cancel_futures=True)
             pool.shutdown(cancel_futures=True)
+            with in_use:  # A pool does not wait for a thread that was starting when Ctrl-C came.
+                items.close()

@@ -107,7 +107,9 @@ def _row_groups(tables: Iterable[pa.RecordBatch], schema: pa.Schema) -> Iterator
     enough = min(max(ROW_GROUP_BYTES, COLUMN_BYTES * len(schema)), MAX_ROW_GROUP_BYTES)
     coded = [index for index, kind in enumerate(schema.types) if pa.types.is_dictionary(kind)]
     for table in filter(len, tables):
-        shared, clash = 0, False
+        # Every row group repeats its categories, so these must not be what fills one.
+        shared = 0 if held else sum(table.column(index).dictionary.nbytes for index in coded)
+        clash = False
         for index in coded if held else []:
             column, known = table.column(index), held[-1].column(index).dictionary
             if column.dictionary.equals(known):  # Hold the categories once, and count them once.
@@ -119,15 +121,26 @@ def _row_groups(tables: Iterable[pa.RecordBatch], schema: pa.Schema) -> Iterator
             else:  # Two sets of categories in one row group could outgrow narrow codes.
                 clash |= column.type.index_type.bit_width < 32
         if clash:
-            yield pa.Table.from_batches(held, schema)
+            yield _joined(held, schema, coded)
             held, size, first = [], 0, False
         held.append(table)
         size += table_bytes(table) - shared + 1024 * table.num_columns
         if size >= enough:
-            yield pa.Table.from_batches(held, schema)
+            yield _joined(held, schema, coded)
             held, size, first = [], 0, False
     if held or first:
-        yield pa.Table.from_batches(held, schema)
+        yield _joined(held, schema, coded)
+
+
+def _joined(held: list[pa.RecordBatch], schema: pa.Schema, coded: list[int]) -> pa.Table:
+    """Given several sets of categories, pyarrow drops the codes, which older polars cannot read."""
+    table = pa.Table.from_batches(held, schema)
+    for index in coded:
+        lists = [batch.column(index).dictionary for batch in held]
+        if not all(map(pa.Array.equals, lists, lists[1:])):
+            with suppress(pa.ArrowException):  # Not every type of category can be merged.
+                table = table.set_column(index, schema[index], table[index].unify_dictionaries())
+    return table
 
 
 def _options(sample: pa.Table) -> dict[str, Any]:

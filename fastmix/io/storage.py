@@ -3,8 +3,8 @@
 import os
 import posixpath
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -128,14 +128,25 @@ class Location:
         return None if nanoseconds is None else nanoseconds / 1e9
 
     def lies_in(self, other: "Location") -> bool:
-        """Whether this is `other` or a place inside it, by any link or mount, existing or not."""
-        if self.store or other.store:
-            return f"{self.path}/".startswith(f"{other.path}/")
-        start, steps = _anchors(other.resolved().path)[0]
-        # Replacing a folder also removes a link in it that leads out.
-        paths = {self.resolved().path, (self.parent.resolved() / self.basename).path}
-        anchors = (anchor for path in paths for anchor in _anchors(path))
-        return any(found == start and below[: len(steps)] == steps for found, below in anchors)
+        return any(other.holding([self]))
+
+    def holding(self, places: Iterable["Location"]) -> Iterator["Location"]:
+        """The places that are this one or inside it, by any link or mount, existing or not."""
+        anchors, real = cache(_anchors), cache(os.path.realpath)  # Many files share a folder.
+        start, steps = (None, ()) if self.store else anchors(real(self.path))[0]
+        for place in places:
+            if self.store or place.store:
+                if self.store and place.store and f"{place.path}/".startswith(f"{self.path}/"):
+                    yield place
+                continue
+            folder, name = os.path.split(place.path)
+            last = os.path.normcase(name)
+            found = [(anchor, (*below, last)) for anchor, below in anchors(real(folder))]
+            found += [(anchor, ()) for anchor in _identity(place.path)]
+            if os.path.islink(place.path):  # It lies both where it is and where it leads.
+                found += anchors(real(place.path))
+            if any(anchor == start and below[: len(steps)] == steps for anchor, below in found):
+                yield place
 
     def names(self) -> list[str]:
         """What this folder holds, without the cost of asking what each thing is."""
@@ -173,16 +184,23 @@ class Location:
         self.filesystem.move(self.path, target.path)
 
 
-def _anchors(path: str) -> list[tuple[tuple[int, int], list[str]]]:
+def _identity(path: str) -> list[tuple[int, int]]:
+    """What tells a file from every other, if it exists."""
+    try:
+        status = os.stat(path)
+    except OSError:
+        return []
+    # Some network drives give every file the number 0.
+    return [(status.st_dev, status.st_ino or hash(os.path.normcase(os.path.realpath(path))))]
+
+
+def _anchors(path: str) -> list[tuple[tuple[int, int], tuple[str, ...]]]:
     """The places on a path that exist, deepest first: each one's id, and the steps below it."""
     anchors = []
-    steps: list[str] = []
+    steps: tuple[str, ...] = ()
     for place in (Path(path), *Path(path).parents):
-        with suppress(OSError):
-            status = place.stat()
-            # Some network drives give every file the number 0.
-            anchors.append(((status.st_dev, status.st_ino or hash(place)), steps.copy()))
-        steps.insert(0, os.path.normcase(place.name))
+        anchors += [(anchor, steps) for anchor in _identity(str(place))]
+        steps = (os.path.normcase(place.name), *steps)
     return anchors or [((0, 0), steps)]
 
 

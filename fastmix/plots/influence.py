@@ -100,10 +100,10 @@ def _draw(
     figure.suptitle(table.title, size="medium", parse_math=False)
     curves, per_row = axes[0].lines[: len(methods)], 2 * max(columns, 2)
     legend = figure.legend(
-        curves, methods, loc="outside lower center", ncols=per_row, frameon=False
+        curves, [" "] * len(methods), loc="outside lower center", ncols=per_row, frameon=False
     )
-    for text in legend.get_texts():
-        text.set_parse_math(False)
+    for text, method in zip(legend.get_texts(), methods, strict=True):
+        text.set(text=method, parse_math=False)  # Given up front, `_name` could be left out.
     return np.array(axes)
 
 

@@ -190,6 +190,7 @@ def test_frames_pass_through(tmp_path_factory, table, library, parts, keep):
         table = or_reject(frame.to_arrow)
     elif library == "pandas":
         frame = or_reject(table.to_pandas, types_mapper=pd.ArrowDtype)
+        or_reject(lambda: pa.table(frame).validate())
     or_reject(pq.write_table, table, folder / "direct.parquet")
     expected = or_reject(read, folder / "direct.parquet")
     assert_passed(score(frame, folder, parts, keep), expected, keep)

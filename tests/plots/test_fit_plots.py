@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from scipy import stats
+from scipy import special, stats
 
 import fastmix
 from fastmix.plots import plot_fit
@@ -14,7 +14,7 @@ AS_PVALUES = {
     "pvalue": P,
     "neglog10p": -np.log10(P),
     "chi2:1": Z**2,
-    "f:3,10": 1 / stats.f.ppf(P, 10, 3),
+    "f:3,10": 10 / 3 * (1 / special.betaincinv(10 / 2, 3 / 2, P) - 1),
 }
 
 
