@@ -109,8 +109,9 @@ def _read_parts(
     tests, controls = _Collector(rows, binning), _Collector(rows, CONTROL_BINNING)
     total, skipped = 0, collections.Counter[str]()
     columns = [*rows.columns, *survey.fits]
+    filtered = [condition.value for condition, _ in rows.where]
     for part in parts:
-        with closing(part.counting(skipped).batches(columns, threads)) as batches:
+        with closing(part.accounting(skipped, filtered).batches(columns, threads)) as batches:
             for batch in batches:
                 is_test, is_control = rows.roles(batch)
                 tests.add(batch, is_test)

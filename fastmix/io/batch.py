@@ -99,7 +99,7 @@ def _hint(value: str, column: str, decimal: str) -> str:
     """Why something that is nearly a number is none."""
     value = value.strip().lstrip("\ufeff")
     if loosely(value) == loosely(column):
-        return " (a second header, unlike the first; give each table as a file of its own)"
+        return " (a second header; give each table as a file of its own)"
     if NUMBER.fullmatch(value):
         return f" (the decimal mark here is {decimal!r})"
     if is_number_or_bound(value):
@@ -130,8 +130,11 @@ class Part(ABC):
         """Parts whose size is their number of rows know this without reading."""
         return sum(map(len, self._read([], 1)))
 
-    def counting(self, skipped: Counter[str]) -> "Part":
-        """The same rows; reading them adds the lines that are not rows to `skipped`, by kind."""
+    def accounting(self, skipped: Counter[str], filtered: Sequence[str]) -> "Part":
+        """The same rows; reading them adds the lines that are not rows to `skipped`, by kind.
+
+        A row of totals is then an error, unless its label is among the values that are `filtered`.
+        """
         return self
 
     def batches(

@@ -1,6 +1,7 @@
 """Turn a text file into blocks of UTF-8, and a block into rows of cells."""
 
 import codecs
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -17,6 +18,7 @@ from .spelling import is_comment, is_value
 
 ANY_BLANKS = " \t"  # As a separator: any run of these.
 MAX_LINE = 1 << 26
+_MARK = re.compile(rb"\xef\xbb\xbf(?<![^\r\n]...)")  # At the start of a line.
 
 
 def read_blocks(raw: pa.NativeFile, name: str, encoding: str, size: int) -> Iterator[bytes]:
@@ -27,14 +29,12 @@ def read_blocks(raw: pa.NativeFile, name: str, encoding: str, size: int) -> Iter
         raise InputError(f"there is no text encoding named {encoding!r}") from None
     decoder = codecs.getincrementaldecoder(encoding)()
     rest = start = b""
-    at_start = True
     with decompressed(raw, name) as stream:
         while True:
             data = stream.read(max(size, len(rest)))
             start = start or data[:512]
             try:
-                text = decoder.decode(data, final=not data)
-                block = (text.removeprefix("\ufeff") if at_start else text).encode()
+                block = decoder.decode(data, final=not data).encode()
             except UnicodeError as error:
                 reason = getattr(error, "reason", str(error))
                 raise not_text(start, name, encoding, reason) from None
@@ -42,15 +42,20 @@ def read_blocks(raw: pa.NativeFile, name: str, encoding: str, size: int) -> Iter
                 raise not_text(start, name, encoding, "it has null bytes")
             if not data:
                 break
-            block, at_start = rest + block, at_start and not text
+            block = rest + block
             end = block.rfind(b"\n") + 1 or block.rfind(b"\r", 0, -1) + 1  # Never inside a CRLF.
             rest = block[end:]
             if len(rest) > MAX_LINE:
                 raise InputError(f"{name} has a line longer than the limit of {MAX_LINE >> 20} MB")
             if end:
-                yield block[:end]
+                yield _unmarked(block[:end])
     if rest := rest + block:
-        yield rest if rest.endswith(b"\r") else rest + b"\n"
+        yield _unmarked(rest if rest.endswith(b"\r") else rest + b"\n")
+
+
+def _unmarked(lines: bytes) -> bytes:
+    """Without byte-order marks, of which files that were joined have several."""
+    return _MARK.sub(b"", lines) if b"\xef" in lines else lines
 
 
 @dataclass(frozen=True)
@@ -103,6 +108,10 @@ class Cells:
         buffers = [None, pa.py_buffer(cell_ends), pa.py_buffer(content)]
         cells = pa.Array.from_buffers(pa.string(), int(row_ends[n]), buffers)
         return cls(block, cells, row_ends[: n + 1], filled[:n], consumed[: n + 1], spanning[:n])
+
+    @property
+    def widths(self) -> NDArray[np.int32]:
+        return np.diff(self.row_ends)
 
     def row_text(self, row: int) -> bytes:
         return self.text[self.consumed[row] : self.consumed[row + 1]]

@@ -4,10 +4,12 @@ Each separator gives one reading, and the one that explains the most rows wins. 
 leaves a doubt about which line is the header, or which name goes with which cell, it is an error.
 """
 
+import math
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import takewhile
 
 from ..errors import InputError
 from ..kernels.cells import LINE, TEXT
@@ -19,6 +21,7 @@ SEPARATORS = ("\t", ",", ";", "|", ANY_BLANKS, " ")  # The first wins a tie.
 SAMPLE_LINES = 200  # The header must be among these, after any number of comments.
 
 _COMMENTS = re.compile(rb"(?:#[^\r\n]*+[\r\n]++(?=(?:#[^\r\n]*+[\r\n]++){10}))*+")
+_DECIMAL_COMMA = re.compile(rb"[\s;|]-?\d+,\d")
 # What stands for a value, and so hardly names a column: 0.03*, #DIV/0!, ?, n.s.
 _NO_NAME = re.compile(r"\W*\d.*|\W+|#[A-Z/0]+[!?]|n\.?[ads]\.?|none|null|error|fail(ed)?", re.I)
 
@@ -28,10 +31,12 @@ class Layout:
     names: tuple[str, ...]
     separator: str
     header: bytes = b""  # Its line.
-    offset: int = 0  # Of the line below the header, in the decoded text.
+    offset: int = 0  # Of the first row, in the decoded text.
     lines_above: int = 0
+    lines_below: int = 0  # Between the header and the first row.
     decimal: str = "."
     open_ended: bool = False  # Whether extra cells belong to the last column.
+    most_fields: float = math.inf  # With the blank ones at the end of a row.
 
     def fits(self, line: Line) -> bool:
         width = len(self.names)
@@ -56,6 +61,7 @@ class Layout:
 class _Reading:
     layout: Layout
     above: list[Line]
+    start: int  # Of the header, or else of the first row.
     body: list[Line]  # Without comments.
     doubt: str = ""
 
@@ -89,12 +95,17 @@ def find_layout(blocks: Iterator[bytes], name: str, column: str | None) -> tuple
         raise InputError(f"{name} has two columns named {column!r}")
     if doubt := _row_above(reading, column) or reading.doubt:
         raise InputError(f"the header of {name} is in doubt: {doubt}")
+    even = list(filter(layout.fits, reading.body))
+    if not layout.open_ended and any(len(line.cells) < len(layout.names) for line in even):
+        # Where the last cell can be blank, a separator too many would shift a row unseen.
+        layout = replace(layout, most_fields=min(line.width for line in even))
     has_more = bool(head[layout.offset :].strip()) or next(blocks, None) is not None
     return replace(
         layout,
         names=numbered(layout.names),
         offset=passed_bytes + layout.offset,
-        lines_above=passed_lines + len(head[: layout.offset - len(layout.header)].splitlines()),
+        lines_above=passed_lines + len(head[: reading.start].splitlines()),
+        lines_below=len(head[reading.start + len(layout.header) : layout.offset].splitlines()),
         decimal=_decimal_mark(reading, column),
     ), has_more
 
@@ -134,7 +145,7 @@ def _by_name(lines: list[Line], separator: str, column: str | None) -> _Reading 
 def _by_shape(lines: list[Line], separator: str, column: str | None) -> _Reading:
     """The fullest line without values above the first row, or else no header."""
     plain = [i for i, line in enumerate(lines) if not line.is_comment] or [len(lines) - 1]
-    valued = [i for i in plain if lines[i].has_values and not _is_directions(lines[i])]
+    valued = [i for i in plain if lines[i].has_values and not _annotates(lines[i])]
     if not valued:
         return _under(lines, plain[0], separator, column)
     [(width, _)] = Counter(lines[i].width for i in valued).most_common(1)
@@ -154,7 +165,7 @@ def _by_shape(lines: list[Line], separator: str, column: str | None) -> _Reading
     width = max(len(lines[i].cells) for i in plain if lines[i].width == width)
     names = ("value",) if width == 1 else tuple(f"V{number + 1}" for number in range(width))
     layout = Layout(names, separator, offset=lines[plain[0]].start)
-    return _Reading(layout, lines[: plain[0]], [lines[i] for i in plain])
+    return _Reading(layout, lines[: plain[0]], layout.offset, [lines[i] for i in plain])
 
 
 def _numbers_columns(cells: list[str]) -> bool:
@@ -164,38 +175,42 @@ def _numbers_columns(cells: list[str]) -> bool:
     return counted in runs and len(counted) >= (3 if cells[0] else 1)
 
 
-def _is_directions(line: Line) -> bool:
-    """Whether this is Percolator's optional line of weights."""
-    return line.cells[0].casefold() == "defaultdirection"
+def _annotates(line: Line) -> bool:
+    """Whether this is Percolator's line of weights, or one of Perseus's, below the header."""
+    return line.cells[0].casefold().startswith(("defaultdirection", "#!{"))
 
 
 def _under(lines: list[Line], index: int, separator: str, column: str | None) -> _Reading:
     """Take a line for the header, and lay its names over the cells below."""
     header, names = lines[index], lines[index].cells
-    below = [line for line in lines[index + 1 :] if not _is_directions(line)]
+    notes = list(takewhile(_annotates, lines[index + 1 :]))
+    below = lines[index + 1 + len(notes) :]
     body = [line for line in below if not line.is_comment] or below
     rows = [line for line in body if line.has_values]
     if names[0] == "#" and " " in separator and all(row.width < len(names) for row in body):
         names = names[1:] or names  # As NumPy writes a header.
     widest = min(header.width, max((len(row.cells) for row in body), default=0))
     padded = (*names, *[""] * (widest - len(header.cells)))  # Columns without names.
-    layout = Layout(padded, separator, header.text, header.start + len(header.text))
-    weighted = len(below) < len(lines) - index - 1
-    if separator == "\t" and (weighted or _lists_proteins(names, rows)):
-        return _Reading(replace(layout, open_ended=True), lines[:index], body)
-    shifted, doubt = _has_row_names(header, names, rows, layout, column)
-    if shifted:
-        layout = replace(layout, names=("", *names))
-    return _Reading(layout, lines[:index], body, doubt)
+    last = [header, *notes][-1]
+    layout = Layout(padded, separator, header.text, last.start + len(last.text))
+    doubt = ""
+    if separator == "\t" and _lists_proteins(names, rows, notes):
+        layout = replace(layout, open_ended=True)
+    else:
+        shifted, doubt = _has_row_names(header, names, rows, layout, column)
+        layout = replace(layout, names=("", *names)) if shifted else layout
+    return _Reading(layout, lines[:index], header.start, body, doubt)
 
 
-def _lists_proteins(names: list[str], rows: list[Line]) -> bool:
+def _lists_proteins(names: list[str], rows: list[Line], notes: list[Line]) -> bool:
     """Whether the last column is a list with tabs inside, as in Percolator's files.
 
-    Without Percolator's names, only lists of several lengths show it: one cell too many may be a
+    Without Percolator's marks, only lists of several lengths show it: one cell too many may be a
     row name, or a tab that has shifted the rest.
     """
     lists = [row.cells[len(names) - 1 :] for row in rows]
+    if notes and not notes[0].is_comment:
+        return True
     if loosely(names[0]) in ("specid", "psmid") and loosely(names[-1]).startswith("protein"):
         return any(is_value(row.cell(1)) for row in rows) or any(len(x) == 1 for x in lists)
     lengths = {len(cells) for cells in lists} - {0, 1}
@@ -219,6 +234,12 @@ def _has_row_names(
     filled = sum(len(row.cells) == len(names) + 1 for row in rows)
     if not longer and not (names[0] and own > len(names) and most(filled)):
         return False, ""
+    if (
+        len(names) == 1
+        and layout.separator == ","
+        and any(_DECIMAL_COMMA.search(r.text) for r in rows)
+    ):
+        return False, ""  # As in g1;0,5, whose separator is another.
     distinct = len({row.cells[0] for row in rows}) == len({tuple(row.cells) for row in rows})
     if longer and (filled or rows[0].text.rstrip().endswith(b'""')):
         repeats = "its rows have one more field than it has names, but the first repeats, so is not"
@@ -256,9 +277,10 @@ def _row_above(reading: _Reading, column: str | None) -> str:
     """Doubt a header that has a row above it, or inside its quotes."""
     layout = reading.layout
     named = bool(layout.header) and not layout.header.startswith(b"#")
-    inside = b"".join(layout.header.splitlines(keepends=True)[1:])
-    text = b"".join(line.text for line in reading.above) + inside
-    for line in layout.rows_among(Cells.split(text, layout.separator, LINE).lines(), column):
+    inside = layout.header.splitlines(keepends=True)[1:]
+    text = b"".join([line.text for line in reading.above] + inside)
+    lines = reading.above + Cells.split(text, layout.separator, LINE).lines()
+    for line in layout.rows_among(lines, column):
         if not (line.is_comment and (named or line.text.startswith((b"# ", b"##")))):
             shown = line.text.decode().strip()[:60]
             return f"{shown!r} comes before its end, but looks like a row; move or delete that line"

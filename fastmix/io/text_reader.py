@@ -16,12 +16,13 @@ from .storage import InputFile
 from .text_blocks import read_blocks
 from .text_layout import Layout, find_layout
 from .text_rows import BadRow, parse
-from .text_totals import Ends
+from .text_totals import find_totals
 
 BLOCK_BYTES = 1 << 20
 HEAD_BYTES = 1 << 15
 BYTES_PER_COLUMN = 1 << 10  # A block of very wide rows grows, as each column has a fixed cost.
 MAX_COLUMNS = 20_000
+END_BYTES = 1 << 13  # Of the first rows and of the last, among which a total is looked for.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,33 +34,40 @@ class TextPart(Part):
     encoding: str
     content: bytes | None = field(default=None, repr=False)  # Of a sheet, in place of the file's.
     skipped: Counter[str] | None = None
+    filtered: Sequence[str] = ()
 
-    def counting(self, skipped: Counter[str]) -> Part:
-        return replace(self, skipped=skipped)
+    def accounting(self, skipped: Counter[str], filtered: Sequence[str]) -> Part:
+        return replace(self, skipped=skipped, filtered=filtered)
 
     def _read(self, columns: list[str] | None, threads: int) -> Iterator[pa.RecordBatch]:
         layout = self.layout
         columns = list(layout.names) if columns is None else columns or [layout.names[0]]
-        skipped = Counter[str]() if self.skipped is None else self.skipped
-        skipped += Counter({"above the header": layout.lines_above})
-        rest, rows, ends = b"", 0, Ends(layout)
+        skipped = Counter({"above the header": layout.lines_above, "comment": layout.lines_below})
+        blanks, end = f"{layout.separator} \r\n".encode(), END_BYTES + 100 * len(layout.names)
+        rest, head, tail, rows = b"", b"", b"", 0
         try:
             with closing(self._blocks(threads)) as blocks:
                 for block in blocks:
                     if text := rest + block:
-                        parsed = parse(text, layout, columns, BEYOND if block else TEXT)
-                        skipped += parsed.skipped
-                        rest, rows = parsed.rest, rows + len(parsed.table)
-                        ends.add(block)
-                        yield parsed.table
+                        table, unused, rest = parse(
+                            text, layout, columns, BEYOND if block else TEXT
+                        )
+                        skipped, rows = skipped + unused, rows + len(table)
+                        head += block[: end - len(head)]
+                        tail = tail[-end:] + b"\n" + block.rstrip(blanks)[-end:]
+                        yield table
         except BadRow as bad:
             index, fault = bad.args
             raise InputError(f"row {rows + index + 1:,} of {self.path} {fault}") from None
-        if total := ends.total(rows):
-            raise InputError(
-                f"row {total[0]:,} of {self.path} is labelled {total[1]!r}, so it seems to sum up "
-                "the others; delete it, or rename it if it is a row like them"
-            )
+        if self.skipped is None:
+            return
+        self.skipped.update(skipped)
+        for label in find_totals(head, tail, layout):
+            if not any(label in value for value in self.filtered):
+                raise InputError(
+                    f"the row {label!r} of {self.path} seems to sum up the others; delete it or "
+                    f"leave it out with a filter (COLUMN!={label}), or else rename it"
+                )
 
     def _blocks(self, threads: int) -> Generator[bytes, None, None]:
         """The text below the header, and then an empty block."""

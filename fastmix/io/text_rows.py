@@ -1,7 +1,5 @@
 """Parse a block of text, so that each of its lines is part of a row, or counted, or an error."""
 
-import codecs
-import re
 from collections import Counter
 from typing import NamedTuple
 
@@ -15,9 +13,6 @@ from .columns import Mask, from_numpy, text_offsets, text_scalar
 from .spelling import NUMBER, is_comment
 from .text_blocks import ANY_BLANKS, Cells
 from .text_layout import Layout
-
-_WEIGHTS = rb'"?(?i:DefaultDirection)"?[\s,;|]'  # Percolator's line below the header.
-_ANNOTATION = "#!{"  # Perseus's lines below the header, which are as wide as rows.
 
 
 class BadRow(Exception):
@@ -45,104 +40,60 @@ def parse(block: bytes, layout: Layout, columns: list[str], reach: int) -> Parse
 
 
 def _parse_plain(block: bytes, layout: Layout, columns: list[str]) -> pa.RecordBatch | None:
-    """Parse lines that are all even rows without quotes; give None for any others."""
-    separator = layout.separator[0]
-    if b'"' in block or (len(layout.names) == 1 and b" " in block):
-        return None
-    if (b"#" in block and _starts_a_line(b"#", block)) or _notes(block, layout):
-        return None
-    if layout.separator == ANY_BLANKS and b"\t" in block:
+    """A faster way for even rows with no quote, comment or empty row; None for any others."""
+    special = b'"#' + layout.separator[1:].encode() + b" " * (len(layout.names) == 1)
+    if any(byte in block for byte in special):
         return None
     try:
-        table = csv.read_csv(
+        [table] = csv.read_csv(
             pa.BufferReader(block),
             csv.ReadOptions(
                 column_names=layout.names, use_threads=False, block_size=len(block) + 1
             ),
-            csv.ParseOptions(delimiter=separator, quote_char=False, ignore_empty_lines=False),
+            csv.ParseOptions(
+                delimiter=layout.separator[0], quote_char=False, ignore_empty_lines=False
+            ),
             csv.ConvertOptions(
                 column_types=dict.fromkeys(columns, pa.string()),
                 include_columns=columns,
                 check_utf8=False,
             ),
-        )
-    except pa.ArrowInvalid:
+        ).to_batches()
+    except ValueError:
         return None
-    if not len(table):
-        return None
-    [batch] = table.combine_chunks().to_batches()
-    if not np.diff(text_offsets(batch.column(0))).all() and _has_empty_row(block, layout):
-        return None
-    return batch
-
-
-def _starts_a_line(start: bytes, block: bytes) -> bool:
-    breaks = (b"\n", b"\r") if b"\r" in block else (b"\n",)
-    return block.startswith(start) or any(end + start in block for end in breaks)
-
-
-def _has_empty_row(block: bytes, layout: Layout) -> bool:
-    text = np.frombuffer(block, np.uint8)
-    ends = np.flatnonzero(text <= ord("\r"))
-    ends = ends[text[ends] >= ord("\n")]
-    lengths = np.diff(ends, prepend=-1) - 1
-    in_crlf = (text[ends] == ord("\n")) & (text[ends - 1] == ord("\r")) & (ends > 0)
-    return bool((lengths[~in_crlf] < len(layout.names)).any())
-
-
-def _notes(block: bytes, layout: Layout) -> dict[int, str]:
-    """Where the header comes again, as in files that were joined, or Percolator's weights."""
-    found = {}
-    header = layout.header
-    at = block.find(header) if header.strip(b"0123456789,; \t\r\n") else -1  # Or it may be a row.
-    while at >= 0:
-        found[at - 3 * block.endswith(codecs.BOM_UTF8, 0, at)] = "repeated header"
-        at = block.find(header, at + len(header))
-    if re.match(_WEIGHTS, block):
-        found[0] = "comment"
-    if layout.open_ended and found:
-        found |= {match.start(): "comment" for match in re.finditer(_WEIGHTS, block)}
-    return {at: kind for at, kind in found.items() if not at or block[at - 1] in b"\r\n"}
+    return table if any(np.diff(text_offsets(cells)).all() for cells in table.columns) else None
 
 
 def _uneven(split: Cells, layout: Layout) -> Mask:
     width = len(layout.names)
-    return (np.diff(split.row_ends) < width) | ((split.filled > width) & (not layout.open_ended))
+    return (split.widths < width) | ((split.filled > width) & (not layout.open_ended))
 
 
 def _parse_loose(
     block: bytes, layout: Layout, separator: str, columns: list[str], reach: int
 ) -> Parsed:
     split = Cells.split(block, separator, reach)
-    width, uneven = len(layout.names), _uneven(split, layout)
-    starts = split.consumed[:-1]
-    initials = np.frombuffer(block, np.uint8)[starts]
+    width, uneven = len(layout.names), _uneven(split, layout) | (split.widths > layout.most_fields)
+    initials = np.frombuffer(block, np.uint8)[split.consumed[:-1]]
     kept = (split.filled > 0) | ((initials == ord('"')) & (width == 1))  # A lone "" is missing.
     skipped = Counter({"empty": int((~kept).sum())})
-    notes = _notes(block, layout)
-    for row in np.flatnonzero((initials == ord("#")) | np.isin(starts, list(notes))).tolist():
-        first = split.cells[split.row_ends[row]].as_py()
-        like_a_row = split.filled[row] > 1 and not uneven[row] and not first.startswith(_ANNOTATION)
-        if starts[row] in notes or (is_comment(first) and not like_a_row):
+    for row in np.flatnonzero((initials == ord("#")) & (uneven | (split.filled == 1))).tolist():
+        if is_comment(split.cells[split.row_ends[row]].as_py()):
             kept[row] = False
-            skipped[notes.get(starts[row], "comment")] += len(split.row_text(row).splitlines())
+            skipped["comment"] += len(split.row_text(row).splitlines())
     if (quoting := _swallowing(split, kept, layout, separator)) is not None:
-        raise BadRow(
-            int(kept[:quoting].sum()),
-            "opens a quote that takes in later lines, which look like rows; remove it or close it",
-        )
+        fault = "opens a quote that takes in later lines, which look like rows; remove or close it"
+        raise BadRow(int(kept[:quoting].sum()), fault)
     if (uneven & kept).any():
         row = int((uneven & kept).argmax())
-        fields = split.row_ends[row + 1] - split.row_ends[row]
-        quote = " in a quote that spans lines" * bool(split.spanning[row])
-        shown = split.row_text(row).decode().strip("\r\n")
+        fields, shown = int(split.widths[row]), split.row_text(row).decode().strip("\r\n")
         raise BadRow(
             int(kept[:row].sum()),
-            f"has {fields} field{'s' * bool(fields != 1)}{quote}, but the table has {width} "
+            f"has {fields} field{'s' * (fields != 1)}, but the table has {width} "
             f"column{'s' * (width != 1)}: {shown[:60]!r}{'...' * (len(shown) > 60)}",
         )
     table = _gather(split, np.flatnonzero(kept), layout, separator, columns)
-    return Parsed(table, +skipped, block[split.consumed[-1] :])
+    return Parsed(table, skipped, block[split.consumed[-1] :])
 
 
 def _swallowing(split: Cells, kept: Mask, layout: Layout, separator: str) -> int | None:

@@ -9,7 +9,7 @@ import datetime
 import io
 import warnings
 import zipfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import closing
 from functools import lru_cache
 from typing import Any
@@ -42,15 +42,13 @@ def split_workbook(
 @lru_cache(maxsize=1)  # A run opens its input several times, and this takes longer than the fit.
 def _sheet_as_text(file: InputFile, sheet: Sheet) -> tuple[str, bytes]:
     """The sheet's name, and its cells as compressed text with tabs."""
-    import openpyxl
-
     with file.open() as stream, warnings.catch_warnings():
         warnings.simplefilter("ignore")  # They are about styles and the like, which are not read.
         try:
             _check_archive(stream, file.name)
-            with closing(openpyxl.load_workbook(stream, read_only=True, data_only=True)) as book:
-                chosen = _choose(book.worksheets, sheet, file.name)
-                rows = list(_rows(chosen, file.name))
+            title, rows, formulas = _read(stream, file.name, sheet, None)
+            if formulas:  # openpyxl gives either them or their saved values.
+                title, rows, _ = _read(stream, file.name, sheet, formulas)
         except InputError:
             raise
         except Exception as error:  # openpyxl passes on whatever its parsers raise.
@@ -58,13 +56,13 @@ def _sheet_as_text(file: InputFile, sheet: Sheet) -> tuple[str, bytes]:
             raise InputError(f"{file.name} is a damaged Excel workbook ({cause})") from error
     width = max(map(len, rows), default=0)
     if not width:
-        raise InputError(f"the sheet {chosen.title!r} of {file.name} is empty; give a `sheet`")
+        raise InputError(f"the sheet {title!r} of {file.name} is empty; give a `sheet`")
     _check_cells(width * len(rows), file.name)
     margin = min(next(i for i, cell in enumerate(row) if cell) for row in rows if row)
     text = io.StringIO()
     lines = (row[margin:] + [""] * (width - len(row)) if row else [] for row in rows)
     csv.writer(text, delimiter="\t").writerows(lines)
-    return chosen.title, pa.compress(text.getvalue().encode(), "zstd", asbytes=True)
+    return title, pa.compress(text.getvalue().encode(), "zstd", asbytes=True)
 
 
 def _check_archive(stream: pa.NativeFile, name: str) -> None:
@@ -96,16 +94,34 @@ def _choose(sheets: list[Any], wanted: Sheet, name: str) -> Any:
     raise InputError(f"{name} has no sheet {wanted!r}; its sheets, counted from 1, are {titles}")
 
 
-def _rows(sheet: Any, name: str) -> Iterator[list[str]]:
-    """Each row without the empty cells at its end."""
-    sheet.reset_dimensions()  # Some programs state too small a range, which would lose rows.
-    cells = 0
-    for values in sheet.iter_rows(values_only=True):
-        _check_cells(cells := cells + len(values) + 1, name)
-        row = ["" if value is None else _spelled(value) for value in values]
-        while row and not row[-1]:
-            row.pop()
-        yield row
+def _read(
+    stream: pa.NativeFile, name: str, wanted: Sheet, formulas: set[str] | None
+) -> tuple[str, list[list[str]], set[str]]:
+    """A sheet's title, its rows without the empty cells at their ends, and its cells with formulas.
+
+    Given those `formulas`, read their saved values.
+    """
+    from openpyxl import load_workbook
+
+    rows, found, cells = [], set(), 0
+    with closing(load_workbook(stream, read_only=True, data_only=bool(formulas))) as book:
+        sheet = _choose(book.worksheets, wanted, name)
+        sheet.reset_dimensions()  # Some programs state too small a range, which would lose rows.
+        for stored in sheet.iter_rows():
+            _check_cells(cells := cells + len(stored) + 1, name)
+            found |= {cell.coordinate for cell in stored if cell.data_type == "f"}
+            for cell in stored if formulas else ():
+                blank = cell.value is None and cell.data_type == "n"
+                if blank and (at := getattr(cell, "coordinate", "")) in (formulas or ()):
+                    raise InputError(
+                        f"cell {at} of {name} is a formula that was never calculated; open the "
+                        "workbook in a spreadsheet program, and save it"
+                    )
+            row = ["" if cell.value is None else _spelled(cell.value) for cell in stored]
+            while row and not row[-1]:
+                row.pop()
+            rows.append(row)
+    return sheet.title, rows, found
 
 
 def _spelled(value: Any) -> str:

@@ -15,17 +15,6 @@ from fastmix.errors import InputError
 from fastmix.io import open_source, text_reader
 from tests.io.helpers import batches, numbers, table
 
-
-@pytest.fixture
-def file(tmp_path):
-    def write(content):
-        path = tmp_path / "stats.txt"
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return path
-
-    return write
-
-
 FORMS = {
     "commas": "id,z\na,1.5\nb,-2\n",
     "no last line break": "id\tz\na\t1.5\nb\t-2",
