@@ -38,6 +38,8 @@ def run(argv: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit status."""
     try:
         args = build_parser().parse_args(argv)
+        if sys.stdout is None:
+            raise InputError("standard output is closed")
         args.run(args)
         if sys.stdout is not None:
             sys.stdout.flush()

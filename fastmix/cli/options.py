@@ -126,6 +126,9 @@ def check_side_outputs(args: Namespace) -> None:
     check_apart(
         {"the output": output, "the report": args.report, "the replicates": args.replicates}
     )
+    for path in (output, args.report, args.replicates):
+        if path and any(map(is_piped, inputs)) and _is_standard_input(path):
+            raise InputError(f"{path} is standard input, so it cannot be an output too")
     inputs = [path for path in inputs if not is_piped(path)]
     if args.replicates:
         check_side_output(args.replicates, inputs, table=True)
@@ -134,6 +137,13 @@ def check_side_outputs(args: Namespace) -> None:
 
         require_matplotlib()
         check_side_output(args.report, inputs, table=False)
+
+
+def _is_standard_input(path: str) -> bool:
+    try:
+        return os.path.samestat(os.fstat(0), os.stat(path))
+    except OSError:
+        return False
 
 
 def printing_summary(args: Namespace) -> AbstractContextManager[Any]:

@@ -48,6 +48,8 @@ class ArrowPart(Part):
                 for start in range(0, len(stored), rows):
                     report(0)  # A run that was abandoned stops here.
                     yield stored.slice(start, rows)
+            if stream.tell() < self.size and stream.read_at(len(_FILE), 0) != _FILE:
+                raise InputError(f"{self.path} is corrupt: more follows the end of its Arrow data")
         report(self.size)
 
 

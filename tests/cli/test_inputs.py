@@ -109,6 +109,13 @@ def test_arrow_files(command, expected, new, compression):
     assert "cut short" in command(f"fit cut.arrow {OPTIONS}", fails=True)
 
 
+def test_joined_arrow_streams_are_not_read_by_half(command):
+    with pa.ipc.new_stream("stats.arrows", TABLE.schema) as writer:
+        writer.write_table(TABLE)
+    Path("joined.arrows").write_bytes(Path("stats.arrows").read_bytes() * 2)
+    assert "more follows the end" in command(f"fit joined.arrows {OPTIONS}", fails=True)
+
+
 class Exporter:
     def __arrow_c_stream__(self, requested_schema=None):
         return TABLE.__arrow_c_stream__(requested_schema)
@@ -158,6 +165,19 @@ def test_a_pipe_carries_only_the_table(expected, tmp_path, monkeypatch):
     assert done.stdout.decode() == expected
     assert b"pi1 = " in done.stderr
     assert not list(scratch.iterdir())
+
+
+def test_a_file_on_standard_input_is_not_overwritten(expected):
+    line = [sys.executable, "-m", "fastmix", "score", "-", "-o", "stats.csv", *OPTIONS.split()]
+    with open("stats.csv") as redirected:
+        done = subprocess.run(line, stdin=redirected, capture_output=True, check=False)
+    assert b"cannot be an output too" in done.stderr
+    assert Path("stats.csv").read_text() == CSV
+
+
+def test_a_closed_standard_output_is_an_error(command, monkeypatch):
+    monkeypatch.setattr(sys, "stdout", None)
+    assert "is closed" in command(f"score stats.csv -o - {OPTIONS}", fails=True)
 
 
 @pytest.mark.parametrize(

@@ -194,7 +194,7 @@ def test_compressed_files_are_read_to_their_last_stream(file, compress):
     text = WHOLE.encode()
     for content in (compress(text), compress(text[:2000]) + compress(text[2000:])):
         assert numbers(file(content), "z").tolist() == Z
-    with pytest.raises(InputError, match="cut short|Truncated"):
+    with pytest.raises(InputError, match=r"cut short|Truncated"):
         fit(file(compress(text)[:900]))
 
 

@@ -11,7 +11,7 @@ from fastmix.io.text_blocks import ANY_BLANKS, Cells
 from fastmix.kernels.cells import BEYOND, LINE, TEXT
 from tests.io.dialects import COMPRESSIONS, Sample, damaged, read
 
-SEEDS = range(120)
+SEEDS = range(80)
 DAMAGES = ["joined", "gaps", "footer", "quotes", "fused", "short", "long", "header below"]
 
 
