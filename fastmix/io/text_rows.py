@@ -61,7 +61,11 @@ def _parse_plain(block: bytes, layout: Layout, columns: list[str]) -> pa.RecordB
         ).to_batches()
     except ValueError:
         return None
-    return table if any(np.diff(text_offsets(cells)).all() for cells in table.columns) else None
+    if np.diff(text_offsets(table.column(0))).all():
+        return table
+    text = np.frombuffer(block, np.uint8)
+    initials = block[:1] + text[np.flatnonzero(text[:-1] == text[-1]) + 1].tobytes()
+    return None if any(byte in initials for byte in f"\r\n{layout.separator}".encode()) else table
 
 
 def _uneven(split: Cells, layout: Layout) -> Mask:

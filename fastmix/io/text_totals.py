@@ -18,7 +18,8 @@ _LABEL = re.compile(rf"(grand |sub-?)?({'|'.join(_WORDS)})(s|e|a|me)?( *\(.*\))?
 def find_totals(head: bytes, tail: bytes, layout: Layout) -> Iterator[str]:
     """Such labels in the first row or the last few. One that recurs names a kind of row."""
     for text, ends in ((head, slice(1)), (tail, slice(-LAST_ROWS, None))):
-        if any(word.encode() in text.lower() for word in _WORDS):
+        lowered = text.lower()
+        if any(word.encode() in lowered for word in _WORDS):
             whole = text.decode(errors="ignore").encode() + b"\n"
             labels = [
                 next((cell for cell in line.cells if cell and not NUMBER.fullmatch(cell)), "")
