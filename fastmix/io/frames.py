@@ -64,36 +64,63 @@ class FramePart(Part):
 
 def split_frame(frame: Any) -> tuple[pa.Schema, list[Part]]:
     library = _library(frame)
-    if library != "polars":
-        frame = _from_pandas(frame) if library == "pandas" else pa.table(frame)
+    if library == "polars":
+        frame, mixed = _without_polars_types(frame)
+    else:
+        frame, mixed = _from_pandas(frame) if library == "pandas" else (pa.table(frame), [])
     parts: list[Part] = []
     for index, start in enumerate(range(0, len(frame), PART_ROWS)):
         rows = frame.slice(start, PART_ROWS)
         held, stem = rows if library == "polars" else _Slice(rows), f"part-{index:05}"
         parts.append(FramePart(path=FRAME, size=len(rows), start=start, stem=stem, rows=held))
-    return (frame.head(0).to_arrow() if library == "polars" else frame).schema, parts
+    schema = (frame.head(0).to_arrow() if library == "polars" else frame).schema
+    fields = [marked(field, [MIXED]) if field.name in mixed else field for field in schema]
+    return pa.schema(fields, schema.metadata), parts
 
 
-def _from_pandas(frame: Any) -> pa.Table:
+def _without_polars_types(frame: Any) -> tuple[Any, list[str]]:
+    """Spell out the columns that Arrow has no type for, and name them."""
+    spelled = []
+    for column in frame.get_columns():
+        with suppress(*_UNCONVERTIBLE):  # 128-bit integers.
+            if str(column.dtype) != "Object":  # Arrow would get the objects' addresses.
+                column.head(0).to_arrow()
+                continue
+        texts = [None if value is None else str(value) for value in column.to_list()]
+        spelled.append(type(column)(column.name, texts, dtype=str))
+    return frame.with_columns(spelled) if spelled else frame, [column.name for column in spelled]
+
+
+def _is_mixed(values: Any) -> bool:
+    """Like the chromosomes 1, 2 and "X"."""
+    try:
+        pa.array(values, from_pandas=True)
+    except _UNCONVERTIBLE:
+        return True
+    return False
+
+
+def _from_pandas(frame: Any) -> tuple[pa.Table, list[str]]:
+    """The table, and the names of the columns that could only become text."""
     frame = frame.rename(columns=str)
     if frame.columns.has_duplicates:
         name = frame.columns[frame.columns.duplicated()][0]
         raise InputError(f"{FRAME} has two columns named {name!r}")
     with suppress(*_UNCONVERTIBLE):
-        return pa.Table.from_pandas(frame, nthreads=1)
-    mixed = []
-    for name in frame.columns:
-        try:
-            pa.array(frame[name], from_pandas=True)
-        except _UNCONVERTIBLE:  # Mixed, like the chromosomes 1, 2 and "X".
-            frame[name] = frame[name].astype(object).astype("string")
-            mixed.append(name)
+        return pa.Table.from_pandas(frame, nthreads=1), []
+    mixed = [name for name in frame.columns if _is_mixed(frame[name])]
+    for name in mixed:
+        frame[name] = frame[name].astype(object).astype("string")
+    levels = list(map(frame.index.get_level_values, range(frame.index.nlevels)))
+    if odd := [number for number, level in enumerate(levels) if _is_mixed(level)]:
+        for number in odd:
+            levels[number] = levels[number].astype(object).astype("string")
+        frame = frame.set_index(levels)
     try:
         table = pa.Table.from_pandas(frame, nthreads=1)
     except _UNCONVERTIBLE as error:
         raise InputError(f"cannot read {FRAME}: {error.args[-1]}") from error
-    fields = [marked(field, [MIXED]) if field.name in mixed else field for field in table.schema]
-    return pa.Table.from_arrays(table.columns, schema=pa.schema(fields, table.schema.metadata))
+    return table, mixed + [table.schema.pandas_metadata["index_columns"][number] for number in odd]
 
 
 def label_array(labels: Any) -> pa.Array | pa.ChunkedArray:

@@ -41,7 +41,7 @@ class ParquetFormat:
         if MIXED in holders:
             raise InputError(
                 f"column {holders[MIXED]!r} mixes types, or has one that Parquet cannot hold; "
-                "make it text with .astype(str), or write a text file"
+                "make it text first, or write a text file"
             )
         for mark in holders.keys() - CLOCKS:
             raise InputError(f"column {holders[mark]!r} is {mark}, {_CHANGED}")

@@ -229,6 +229,21 @@ def test_a_column_of_mixed_types_can_only_be_text(refused):
     assert list(fastmix.fit(Z, by=frame.chr, null="normal", pi0=1)) == ["1", "X"]
 
 
+@pytest.mark.parametrize("form", ["index", "levels", "Object", "Int128"])
+def test_other_values_that_arrow_lacks_can_only_be_text(refused, form):
+    values = [1, 2**100 if form == "Int128" else "X"] * (N // 2)
+    if form in ("index", "levels"):
+        frame = pd.DataFrame({"z": Z, "x": values, "at": range(N)})
+        frame = frame.set_index("x" if form == "index" else ["x", "at"])
+    elif hasattr(pl, form):
+        frame = pl.DataFrame({"z": Z, "x": pl.Series(values, dtype=getattr(pl, form))})
+    else:
+        pytest.skip(f"this polars has no {form}")
+    refused(frame, "out.parquet", "column 'x' mixes types")
+    fastmix.score(frame, "out.csv", **OPTIONS)
+    assert pd.read_csv("out.csv", dtype=str).x.tolist() == list(map(str, values))
+
+
 def test_keep_with_views_inside_other_types():
     view = pa.string_view()
     lists = pa.array([[str(i) * 9, None] for i in range(N)], pa.list_(view))
