@@ -2,9 +2,13 @@
 
 import doctest
 import importlib
+import os
 import pkgutil
 import re
 import shlex
+import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -45,6 +49,17 @@ def test_examples_run(page):
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text(encoding="utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+@pytest.mark.skipif(not shutil.which("Rscript"), reason="needs R")
+def test_the_recipe_for_r_runs(monkeypatch):
+    [recipe] = re.findall(r"```r\n(.*?)```", (ROOT / "docs/from-r.md").read_text("utf-8"), re.S)
+    before = "results <- data.frame(pvalue = c(1:20 / 1e9, ppoints(500), NA), row.names = 11:531)"
+    after = """stopifnot(is.logical(scored$call), scored$call[1:20], is.na(scored$call[521]))
+        stopifnot(rownames(scored) == rownames(results))"""
+    Path("recipe.R").write_text("\n".join([before, recipe, after]))
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    subprocess.run(["Rscript", "recipe.R"], check=True)
 
 
 @pytest.mark.parametrize("module", MODULES)

@@ -4,8 +4,6 @@ import csv
 import datetime
 import json
 import os
-import shutil
-import subprocess
 
 import duckdb
 import numpy as np
@@ -264,13 +262,6 @@ def test_text_tells_what_typed_values_were():
     write_table(columns, "out.tsv")
     with open("out.tsv") as file:
         assert file.read() == 's\tb\td\tj\n""\tTRUE\t1500ms\t"{""a"":1}"\n\tFALSE\t\t[]\n'
-
-
-@pytest.mark.skipif(not shutil.which("Rscript"), reason="needs R")
-def test_r_reads_calls_as_logical():
-    fastmix.score(pa.table({"z": [*Z, None]}), "out.csv", add="call", **OPTIONS)
-    code = "x <- read.csv('out.csv')$call; cat(class(x), sum(is.na(x)))"
-    assert subprocess.check_output(["Rscript", "-e", code], text=True) == "logical 1"
 
 
 LIVE = ["+A1", "-1+1", '-.1+HYPERLINK("a","b")', "\t=A1", " @x", "-A1", "\uff1dA1", "-.A1|b!c.A"]

@@ -120,11 +120,11 @@ def or_reject(function, *arguments, **keywords):
         reject()
 
 
-def read(path):
+def read(path, **settings):
     """Row group by row group, as pyarrow needs for categories inside lists."""
     if os.path.isdir(path):
         return pa.concat_tables(read(file) for file in sorted(path.glob("*.parquet")))
-    file = pq.ParquetFile(path)
+    file = pq.ParquetFile(path, **settings)
     groups = [file.read_row_group(i, use_threads=False) for i in range(file.num_row_groups)]
     return pa.concat_tables(groups or [file.read()])
 
@@ -233,7 +233,7 @@ def test_text_reads_back_as_the_same_values(tmp_path_factory, table, extension):
     damage=st.sampled_from(["cut", "headless", "flipped", "hole", "footer", "joined", "padded"]),
 )
 def test_a_damaged_file_is_read_exactly_or_refused(tmp_path_factory, table, seed, damage):
-    """Pages have checksums here: without them, no reader can tell that a value was changed."""
+    """Only a checksum shows that a value was changed. Pages have one here; headers never do."""
     folder, rng = tmp_path_factory.mktemp("random"), np.random.default_rng(seed)
     path = folder / "in.parquet"
     or_reject(with_pyarrow, table, path, rng, write_page_checksum=True)
@@ -260,6 +260,9 @@ def test_a_damaged_file_is_read_exactly_or_refused(tmp_path_factory, table, seed
         assert os.listdir(folder) == ["in.parquet"]
     else:
         assert damage != "joined", "half of the rows were lost"
+        if damage == "flipped" and repr(read(path).to_pylist()) != repr(expected.to_pylist()):
+            read(path, page_checksum_verification=True)  # This raises unless a header was hit.
+            reject()
         assert_passed(found, expected, keep=False)
 
 

@@ -175,7 +175,7 @@ def test_no_secret_is_shown_or_stored(bucket, secret, tmp_path, capsys):
     assert "hush" not in shown and "madeup" not in shown
 
 
-@pytest.mark.parametrize("key", ["team/out.parquet", "team/out/"])
+@pytest.mark.parametrize("key", ["team/out.parquet", "team/"])
 def test_keys_may_be_limited_to_a_prefix(bucket, key):
     def only_team(key, query):
         # Deleting many objects is one request to the bucket, which is judged object by object.
