@@ -48,6 +48,9 @@ def run(argv: Sequence[str] | None = None) -> int:
     except (InputError, OSError) as error:
         print("fastmix: error:", printable(without_keys(str(error))), file=sys.stderr)
         return 2
+    except UnicodeEncodeError as error:  # An argument typed in another encoding than the locale's.
+        print(f"fastmix: error: {error.object[:60]!a} is not valid text", file=sys.stderr)
+        return 2
     except MemoryError:
         print("fastmix: error: out of memory; fewer --threads need less", file=sys.stderr)
         return 2

@@ -78,6 +78,8 @@ class Location:
     @classmethod
     def of(cls, path: PathLike) -> "Location":
         text = os.fspath(path).removeprefix("file://")
+        if not text:  # Usually an unset variable, which must not stand for the working folder.
+            raise InputError("a path is empty")
         if not (uri := _URI.fullmatch(text)):
             # After a link, ".." leads to the parent of its target.
             above, up, below = os.path.expanduser(text).rpartition("/../")

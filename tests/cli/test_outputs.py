@@ -125,6 +125,19 @@ def test_an_ascii_terminal_gets_escapes(monkeypatch, line):
     assert rb"\xe9" in screen.getvalue()
 
 
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        (f"score {FIT} -o ''", "a path is empty"),
+        ("fit '' --null normal", "a path is empty"),
+        (f"fit {FIT} --where z~\udce9", "is not valid text"),
+        (f"score {FIT} -o out.csv --prefix \udce9", "is not valid text"),
+    ],
+)
+def test_odd_arguments_are_named(command, line, cause):
+    assert cause in command(line, fails=True)
+
+
 def test_windows_calls_nul_a_terminal_and_refuses_wildcards(command, monkeypatch):
     from fastmix.io.storage import Location
 
