@@ -2,7 +2,7 @@
 
 import operator
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 
 import numpy as np
@@ -12,7 +12,17 @@ from numpy.typing import NDArray
 from ..errors import InputError
 from .as_text import as_text
 from .batch import Batch
-from .columns import Mask, from_strings, is_number, text_scalar, to_mask, to_numpy
+from .columns import (
+    Mask,
+    decoded,
+    distinct_share,
+    from_strings,
+    is_number,
+    is_text,
+    text_scalar,
+    to_mask,
+    to_numpy,
+)
 from .extensions import is_coded
 from .labels import NUMERAL, as_number, label_column, spelling
 from .spelling import NO_LABEL, NUMBER, parse_numbers, without_missing
@@ -28,6 +38,7 @@ _COMPARISONS = {
 _SYNTAX = re.compile(r"""\s*("[^"]*"|'[^']*'|[^=<>~]+?)\s*(==|!=|<=|>=|!~|[=<>~])\s*(.*?)\s*""")
 _LETTERS = {"T": "true", "F": "false"}  # Also an allele and a sex, so they never equal a number.
 _DATE = r"\d{4}-\d\d-\d\d"
+REPETITIVE = 0.5  # The share of distinct values below which finding them pays.
 EXACT = 2**53  # From here on, a float cannot tell identifiers apart.
 
 
@@ -89,6 +100,14 @@ class Filter:
         plain = "~" not in self.operator and number is not None and number.copy_abs() < EXACT
         if plain and is_number(field.type) and not is_coded(field):
             return self.test(_numbers(batch, field))
+        values = batch.table.column(field.name)
+        if is_text(values.type) and distinct_share(values) < REPETITIVE:  # Judge each value once.
+            encoded = decoded(values).dictionary_encode(null_encoding="encode")
+            distinct = replace(batch, table=pa.record_batch([encoded.dictionary], [field.name]))
+            return self._by_text(distinct, field).take(to_numpy(encoded.indices, 0))
+        return self._by_text(batch, field)
+
+    def _by_text(self, batch: Batch, field: pa.Field) -> Mask:
         text = _text(batch, field)
         present = to_mask(text.is_valid())
         if "~" in self.operator:
