@@ -163,6 +163,8 @@ def _options(sample: pa.Table) -> dict[str, Any]:
 
 def _leaves(schema: pa.Schema) -> set[str]:
     """The names under which Parquet stores the columns, nested ones included."""
+    if all(is_number(kind) or is_text(kind) for kind in schema.types):
+        return set(schema.names)
     sink = pa.BufferOutputStream()
     pq.write_metadata(schema, sink)
     return {column.path for column in pq.read_metadata(pa.BufferReader(sink.getvalue())).schema}
