@@ -183,7 +183,8 @@ def _publish(drafts: dict[str, Draft], staging: Location, output: Location) -> N
         return
     new, old = staging / unique_name(), staging / unique_name()
     _assemble(drafts, staging, new, Workers())
-    for path in [*sorted(new.listing(recursive=True), reverse=True), ""]:
+    paths = [path for path in new.listing(recursive=True) if not path.startswith(f"{RECORDS}/")]
+    for path in [*sorted(paths, reverse=True), ""]:
         if os.path.isdir((new / path).path) == os.path.isdir((output / path).path):
             inherit_access(new / path, output / path)
     try:
