@@ -10,6 +10,7 @@ NO_LABEL = frozenset(["", ".", "NA", "#NA", "N/A", "#N/A", "<NA>", "NULL", "\\N"
 # Among numbers these are missing too; as labels, "-" is a strand and "None" a treatment.
 MISSING = NO_LABEL | {"-", "None", "null", "na", "n/a", "NAN", "-nan", "-NaN", "-nan(ind)"}
 NUMBER = re.compile(r"[-+\u2212]?((\d+[.,]?\d*|[.,]\d+)(e[-+\u2212]?\d+)?|inf(inity)?)", re.I)
+_NUMBER_OR_BOUND = re.compile(r"[<>=\u2264\u2265 ]*" + NUMBER.pattern, re.I)
 GROUPED = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"  # 1,234 and 1.234 each have two readings.
 FRACTION = r"^[\s<>=\x{2264}\x{2265}]*[-+\x{2212}]?(\d*[.,]\d+([eE][-+]?\d+)?|\d[eE]-\d+)[\s*]*$"
 
@@ -23,17 +24,16 @@ ANY_BOUNDS = rf"^\s*(?:{_BELOW}|{_ABOVE})\s*{_START}()"
 
 def is_value(cell: str) -> bool:
     """Whether a column of statistics could hold this."""
-    return cell in MISSING or is_number_or_bound(cell)
+    return cell in MISSING or _NUMBER_OR_BOUND.fullmatch(cell) is not None
 
 
 def is_number_or_bound(cell: str) -> bool:
-    return NUMBER.fullmatch(cell.lstrip("<>=\u2264\u2265 ")) is not None
+    return _NUMBER_OR_BOUND.fullmatch(cell) is not None
 
 
 def is_comment(first_cell: str) -> bool:
     """Whether a line starts with #, and not with a spreadsheet's #N/A or #DIV/0!."""
-    spreadsheet = first_cell in MISSING or re.fullmatch(r"#[A-Z/0]+[!?]", first_cell)
-    return first_cell.startswith("#") and not spreadsheet
+    return first_cell.startswith("#") and not re.fullmatch(r"#(N/?A|[A-Z/0]+[!?])", first_cell)
 
 
 def without_missing(text: pa.Array, spellings: frozenset[str] = MISSING) -> pa.Array:

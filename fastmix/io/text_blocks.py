@@ -4,7 +4,8 @@ import codecs
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -58,22 +59,15 @@ def _unmarked(lines: bytes) -> bytes:
     return _MARK.sub(b"", lines) if b"\xef" in lines else lines
 
 
-@dataclass(frozen=True)
-class Line:
+class Line(NamedTuple):
     """One row of cells, to be looked at closely. Its quotes may hold line breaks."""
 
     cells: list[str]  # Without their padding, and without those that are blank at the end.
     width: int
     text: bytes
     start: int
-
-    @property
-    def is_comment(self) -> bool:
-        return is_comment(self.cell(0))
-
-    @cached_property
-    def has_values(self) -> bool:
-        return any(cell and is_value(cell) for cell in self.cells)
+    is_comment: bool
+    has_values: bool
 
     def cell(self, index: int) -> str:
         return self.cells[index] if index < len(self.cells) else ""
@@ -119,11 +113,10 @@ class Cells:
     def lines(self) -> list[Line]:
         """The rows that are not empty."""
         rows = pa.ListArray.from_arrays(from_numpy(self.row_ends), self.cells).to_pylist()
-        bounds = self.consumed.tolist()
-        return [
-            Line([cell.strip() for cell in cells[:filled]], len(cells), self.text[start:end], start)
-            for cells, filled, start, end in zip(
-                rows, self.filled.tolist(), bounds, bounds[1:], strict=False
-            )
-            if filled
-        ]
+        bounds = pairwise(self.consumed.tolist())
+        lines = []
+        for row, filled, (start, end) in zip(rows, self.filled.tolist(), bounds, strict=True):
+            if cells := list(map(str.strip, row[:filled])):
+                kind = is_comment(cells[0]), any(map(is_value, filter(None, cells)))
+                lines.append(Line(cells, len(row), self.text[start:end], start, *kind))
+        return lines

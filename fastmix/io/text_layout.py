@@ -9,7 +9,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import takewhile
+from itertools import chain, takewhile
 
 from ..errors import InputError
 from ..kernels.cells import LINE, TEXT
@@ -208,13 +208,12 @@ def _lists_proteins(names: list[str], rows: list[Line], notes: list[Line]) -> bo
     Without Percolator's marks, only lists of several lengths show it: one cell too many may be a
     row name, or a tab that has shifted the rest.
     """
-    lists = [row.cells[len(names) - 1 :] for row in rows]
+    lists = [row.cells[len(names) - 1 :] for row in rows if len(row.cells) > len(names)]
     if notes and not notes[0].is_comment:
         return True
     if loosely(names[0]) in ("specid", "psmid") and loosely(names[-1]).startswith("protein"):
-        return any(is_value(row.cell(1)) for row in rows) or any(len(x) == 1 for x in lists)
-    lengths = {len(cells) for cells in lists} - {0, 1}
-    return len(lengths) > 1 and not any(NUMBER.fullmatch(c) for cells in lists for c in cells)
+        return any(is_value(row.cell(1)) for row in rows) or len(lists) < len(rows)
+    return len(set(map(len, lists))) > 1 and not any(map(NUMBER.fullmatch, chain(*lists)))
 
 
 def _has_row_names(
