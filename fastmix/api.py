@@ -14,7 +14,19 @@ from .arrays import as_floats, as_vector, check_range, standardise
 from .controls import read_controls
 from .errors import InputError
 from .groups import fit_reading
-from .io import NO_SURVEY, Source, Survey, check_output, is_table, survey_for, write_output
+from .io import (
+    NO_SURVEY,
+    Source,
+    Survey,
+    check_output,
+    destination,
+    held,
+    is_table,
+    label_array,
+    survey_for,
+    write_output,
+)
+from .origin import Origin
 from .reading import read_table, refuse_table_options, tally_array
 from .rows import Names, Rows, open_rows
 from .workers import Workers
@@ -45,6 +57,8 @@ def fit(
     tilt: str | None = None,
     transform: str | Callable[..., Any] | None = None,
     encoding: str = "utf-8",
+    sheet: str | int | None = None,
+    control_sheet: str | int | None = None,
     threads: int | None = None,
     client: Any = None,
 ) -> Any:
@@ -52,8 +66,9 @@ def fit(
 
     Parameters
     ----------
-    data : array, data frame, path, glob, folder or list of paths
-        The statistics. Missing values are skipped. Files are Parquet or delimited text.
+    data : array, data frame, Arrow stream, path, glob, folder or list of paths
+        The statistics. Missing values are skipped. Files are Parquet, delimited text, Excel
+        workbooks, or Feather (Arrow IPC); "-" is standard input.
     column : str
         The column of statistics, in a frame or file.
     null : str or frozen SciPy distribution
@@ -81,6 +96,8 @@ def fit(
     tilt, transform : options of the methods "mle" and "mhde"
     encoding : str
         Of text files.
+    sheet, control_sheet : str or int
+        Of a workbook, by name or by number from 1; by default, the first.
     threads : int
     client : dask.distributed.Client
         Read files on this cluster. Neither changes the result.
@@ -112,7 +129,8 @@ def fit(
         transform=transform,
     )
     workers = Workers.of(threads, client)
-    controls = (control, control_column, control_counts)
+    data = held(data, sheet)
+    controls = (held(control, control_sheet), control_column, control_counts)
     columns = {"se": se, "counts": counts, "by": by, "block": block}
     if not is_table(data):
         refuse_table_options(column=column, where=where, control_where=control_where)
@@ -122,6 +140,7 @@ def fit(
     source, rows = open_rows(
         data, column=column, where=where, control_where=control_where, encoding=encoding, **columns
     )
+    rows = replace(rows, valid_range=analysis.valid_range)
     return _fit_table(analysis, source, rows, controls, encoding, None, workers)[0]
 
 
@@ -144,6 +163,8 @@ def score(
     control_counts: Any = None,
     control_where: Names = None,
     encoding: str = "utf-8",
+    sheet: str | int | None = None,
+    control_sheet: str | int | None = None,
     threads: int | None = None,
     client: Any = None,
     **options: Any,
@@ -157,6 +178,7 @@ def score(
     data : path, glob, folder, list of paths, or data frame
     output : path
         A .parquet, .csv, .tsv or .txt file (text may end in .gz), or a folder ending in "/".
+        "-" writes text to standard output.
     add : str or list of str
         More columns: "pvalue", and "call" for whether the posterior exceeds `threshold`.
     prefix : str
@@ -180,6 +202,7 @@ def score(
     has_control = _has_control(control, control_where, control_column, control_counts)
     analysis = Analysis.of(has_control=has_control, has_se=se is not None, **options)
     workers = Workers.of(threads, client)
+    data = held(data, sheet)
     if not is_table(data):
         raise InputError("score reads files or a data frame; for an array, use fit(...).score(...)")
     source, rows = open_rows(
@@ -195,20 +218,23 @@ def score(
         exclude=output,
     )
     layout = Layout.of(source, add, prefix, threshold, keep)
-    check_output(source, output, layout.types)
-    controls = (control, control_column, control_counts)
-    fitted, survey = _fit_table(analysis, source, rows, controls, encoding, output, workers)
-    fitted = fitted.scorable()
-    annotator = Annotator.of(fitted, rows, layout)
-    write_output(
-        source,
-        output,
-        annotator,
-        added=layout.types,
-        workers=workers,
-        identity=annotator.identity,
-        survey=survey,
-    )
+    rows = replace(rows, valid_range=analysis.valid_range)
+    with destination(output, source) as target:
+        check_output(source, target, layout.types)
+        controls = (held(control, control_sheet), control_column, control_counts)
+        fitted, survey = _fit_table(analysis, source, rows, controls, encoding, target, workers)
+        fitted = fitted.scorable()
+        annotator = Annotator.of(fitted, rows, layout)
+        write_output(
+            source,
+            target,
+            annotator,
+            added=layout.types,
+            workers=workers,
+            identity=annotator.identity,
+            survey=survey,
+            every_row=not keep,
+        )
     return fitted
 
 
@@ -233,12 +259,12 @@ def _fit_array(
     if se is not None:
         errors = _beside(values, as_floats(se, "se"), "se")
         values = standardise(values, errors, lambda i: f"se at index {i:,}")
-    check_range(values, analysis.valid_range, lambda i: f"the value at index {i:,}")
+    values = check_range(values, analysis.valid_range, lambda i: f"the value at index {i:,}")
     tally = tally_array(values, counts, analysis.binning, workers)
-    control = None
-    if controls[0] is not None:
-        control = read_controls(*controls, None, encoding, None, workers)[()]
-    return analysis.fit(analysis.pose(tally, control))
+    if controls[0] is None:
+        return analysis.fit(analysis.pose(tally))
+    tallies, theirs = read_controls(*controls, None, encoding, None, workers)
+    return replace(analysis.fit(analysis.pose(tally, tallies[()])), origin=Origin(controls=theirs))
 
 
 def _fit_table(
@@ -251,15 +277,17 @@ def _fit_table(
     workers: Workers,
 ) -> tuple[Any, Survey]:
     """Pass 1. It also learns what writing to `output`, if there is one, needs to know."""
-    tallies = {}
-    if controls[0] is not None:
-        tallies = read_controls(*controls, rows, encoding, output, workers)
+    tallies, theirs = (
+        ({}, None)
+        if controls[0] is None
+        else read_controls(*controls, rows, encoding, output, workers)
+    )
     survey = NO_SURVEY if output is None else survey_for(source, output)
-    checked = replace(rows, valid_range=analysis.valid_range)
-    reading = read_table(source, checked, analysis.binning, workers, survey)
+    reading = read_table(source, rows, analysis.binning, workers, survey)
     if rows.control_where and not reading.controls:
         raise InputError("there are no controls: no row matches control_where")
-    return fit_reading(analysis, reading, len(rows.by), tallies, workers.threads), reading.survey
+    fitted = fit_reading(analysis, reading, len(rows.by), tallies, workers.threads)
+    return replace(fitted, origin=reading.origin(source, rows, theirs)), reading.survey
 
 
 def _as_table(data: Any, columns: Mapping[str, Any]) -> tuple[pa.Table, str, dict[str, Any]]:
@@ -270,7 +298,8 @@ def _as_table(data: Any, columns: Mapping[str, Any]) -> tuple[pa.Table, str, dic
         if isinstance(array, str):
             refuse_table_options(**{f"{name}={array!r}": array})
         elif array is not None:
-            arrays[name] = pa.array(_beside(values, np.asarray(array), name), from_pandas=True)
+            plain = _beside(values, np.asarray(array), name)
+            arrays[name] = label_array(array if name in ("by", "block") else plain)
     return pa.table(arrays), "statistic", {name: name for name in columns if name in arrays}
 
 

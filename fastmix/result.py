@@ -17,6 +17,7 @@ from .kernels.jit import Floats
 from .lookup import NO_GROUPS, ScoreTable
 from .notes import notes
 from .nulls.empirical import Empirical
+from .origin import NO_ORIGIN, Origin
 from .resampling import Bootstrap, Interval, Seed, check_level
 from .scoring import Scorer, Scores
 from .screening import Screening
@@ -49,6 +50,7 @@ class Fit:
     screening: Screening
     n_excluded: int
     blocks: tuple[intervals.Block, ...]
+    origin: Origin = NO_ORIGIN
 
     @property
     def pi1(self) -> float:
@@ -135,8 +137,8 @@ class Fit:
         array([ 0.,  1., nan])
         """
         values = self._statistics(statistics, se)
-        flat = values.reshape(-1)
-        check_range(flat, self.problem.null.valid_range, lambda i: f"the value at index {i:,}")
+        valid = self.problem.null.valid_range
+        flat = check_range(values.reshape(-1), valid, lambda i: f"the value at index {i:,}")
         scores = self._table.score(flat, NO_GROUPS, Workers.of(threads))
         return Scores(*(column.reshape(values.shape) for column in vars(scores).values()))
 
@@ -303,10 +305,11 @@ class Fit:
         }
         if isinstance(problem.null, Empirical):
             summary |= {"null_mean": problem.null.mean, "null_sd": problem.null.sd}
-        return summary | self.estimate.details()
+        return summary | self.estimate.details() | self.origin.to_dict()
 
     def __repr__(self) -> str:
-        return describe_fit(self.to_dict(), self.fixed_pi0 is not None, self.estimate.parameters)
+        text = describe_fit(self.to_dict(), self.fixed_pi0 is not None, self.estimate.parameters)
+        return "\n".join([*self.origin.lines(17), text])
 
     def __getstate__(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)}  # Not the caches.

@@ -5,14 +5,16 @@ from collections.abc import Callable
 from typing import Any
 
 from ..errors import InputError
+from ..terminal import say
 from . import options
 
 HELP = "estimate the non-null share, with intervals and tests"
 
 # Flags that are keywords of `fastmix.fit`.
 KEYWORDS = (
-    *("column", "counts", "where", "encoding", "se", "n_tests", "threads"),
+    *("column", "counts", "where", "encoding", "sheet", "se", "n_tests", "threads"),
     *("null", "alternative", "control", "control_column", "control_counts", "control_where"),
+    "control_sheet",
     *("method", "literal", "pi0", "alpha_min", "monotone", "cells", "tilt", "transform"),
 )
 
@@ -20,7 +22,12 @@ KEYWORDS = (
 def add_arguments(parser: ArgumentParser) -> None:
     options.add_input_arguments(parser)
     add = parser.add_argument
-    add("--se", metavar="NAME", help="divide the values by this column of standard errors")
+    add(
+        "--se",
+        action=options.Once,
+        metavar="NAME",
+        help="divide the values by this column of standard errors",
+    )
     add("--by", action="append", metavar="NAMES", help="fit each group of these columns, or 'file'")
     add(
         "--n-tests",
@@ -35,8 +42,14 @@ def add_arguments(parser: ArgumentParser) -> None:
     ).add_argument
     add("--null", help="normal, t:DF, chi2:DF, f:DF1,DF2, pvalue, neglog10p or empirical")
     add("--control", action="append", metavar="FILE", help="a sample of null statistics")
-    add("--control-column", metavar="NAME", help="its column, or '*' for a whole matrix")
-    add("--control-counts", metavar="NAME", help="its column of counts")
+    add(
+        "--control-column",
+        action=options.Once,
+        metavar="NAME",
+        help="its column, or '*' for a whole matrix",
+    )
+    add("--control-counts", action=options.Once, metavar="NAME", help="its column of counts")
+    add("--control-sheet", action=options.Once, metavar="NAME", help="its sheet, in a workbook")
     add("--control-where", action="append", metavar="CONDITION", help="rows that are controls")
     add("--alternative", metavar="SIDE", help="greater, less or two-sided; required with controls")
 
@@ -97,7 +110,8 @@ def fit_and_summarise(function: Callable[..., Any], args: Namespace) -> None:
         test = None if args.by else extras[None].get("goodness_of_fit")
         title = options.name_inputs(args.inputs)
         write_report(fitted, args.report, bootstrap, title=title, goodness_of_fit=test)
-    _print_summary(fitted, extras, args)
+    with options.printing_summary(args):
+        _print_summary(fitted, extras, args)
 
 
 def _check_flags(args: Namespace) -> None:
@@ -137,16 +151,16 @@ def _resample(fit: Any, args: Namespace, client: Any) -> dict[str, Any]:
 
 
 def _print_summary(fitted: Any, extras: dict[Any, dict[str, Any]], args: Namespace) -> None:
-    from ..groups import group_name
+    from ..io import group_key, group_name
 
     if not args.json:
-        print(fitted)
+        say(fitted)
         for group, results in extras.items():
             for result in results.values():
-                print(f"{group_name(group)}: {result}" if args.by else result)
+                say(f"{group_name(group)}: {result}" if args.by else result)
         return
     summary = fitted.to_dict()
     for group, results in extras.items():
-        own = summary["groups"][group_name(group)] if args.by else summary
+        own = summary["groups"][group_key(group)] if args.by else summary
         own |= {name: r if isinstance(r, str) else r.to_dict() for name, r in results.items()}
     options.print_json(summary)

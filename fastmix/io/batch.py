@@ -1,17 +1,27 @@
 """A run of rows in memory, and the piece of a source that yields such runs."""
 
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
 from ..errors import InputError
-from .columns import decoded, is_number, is_text, to_numpy
-from .spelling import NO_LABEL, NUMBER, first_non_number, parse_numbers, without_missing
+from .columns import decoded, from_numpy, is_number, is_text, spelled_size, to_mask, to_numpy
+from .labels import label_column
+from .names import loosely
+from .spelling import (
+    ANY_BOUNDS,
+    NUMBER,
+    first_non_number,
+    is_number_or_bound,
+    parse_numbers,
+    without_bounds,
+)
 
 BATCH_ROWS = 1 << 16
 BATCH_BYTES = 4 << 20
@@ -34,73 +44,98 @@ class Batch:
         """Name a row for a message, counting from 1 below the header."""
         return f"row {self.start + index + 1:,} of {self.path}"
 
-    def numbers(self, column: str) -> NDArray[np.float64]:
-        """A column as read-only, contiguous float64, with NaN for missing."""
-        if column not in self._numbers:
-            values = to_numpy(self._numeric(column), np.nan).astype(np.float64, copy=False)
-            values.flags.writeable = False
-            self._numbers[column] = values
-        return self._numbers[column]
+    def numbers(self, column: str, bounds: str | None = None) -> NDArray[np.float64]:
+        """A column as read-only, contiguous float64, with NaN for missing.
 
-    def _numeric(self, column: str) -> pa.Array:
-        values = decoded(self.table.column(column))
+        Text such as <0.001 is read as its number if it matches `bounds`; see `spelling`.
+        """
+        if column in self._numbers:
+            return self._numbers[column]
+        stored = values = decoded(self.table.column(column))
+        if bounds and is_text(stored.type):
+            values = without_bounds(stored, bounds)
+        numbers = to_numpy(self._numeric(values, column), np.nan).astype(np.float64, copy=False)
+        numbers.flags.writeable = False
+        if values is stored:
+            self._numbers[column] = numbers
+        return numbers
+
+    def comparable(self, column: str) -> NDArray[np.float64]:
+        """As `numbers`, but with <0.001 just below 0.001, so that it meets the filter p<0.001."""
+        import pyarrow.compute as pc
+
+        numbers = self.numbers(column, ANY_BOUNDS)
+        if column in self._numbers:  # So it has no bounds.
+            return numbers
+        text = decoded(self.table.column(column))
+        for sign, side in (("<", -np.inf), (">", np.inf)):
+            beyond = to_mask(pc.match_substring_regex(text, f"{sign}[^=]"))
+            numbers = np.where(beyond, np.nextafter(numbers, side), numbers)
+        return numbers
+
+    def _numeric(self, values: pa.Array, column: str) -> pa.Array:
         if is_text(values.type):
             decimal = self.decimal or "."
             try:
                 return parse_numbers(values, decimal)
             except pa.ArrowInvalid:
                 index = first_non_number(values, decimal)
-            value = values[index].as_py()
-            hint = f" (the decimal mark here is {decimal!r})" if NUMBER.fullmatch(value) else ""
-            found = f"{self.where(index)} is {value[:60]!r}{hint}"
+            value = self.table.column(column)[index].as_py()
+            found = f"{self.where(index)} is {value[:60]!r}{_hint(value, column, decimal)}"
             raise InputError(f"column {column!r} must be numbers, but {found}")
         if pa.types.is_decimal(values.type) or pa.types.is_null(values.type):
-            return values.cast(pa.float64())
+            return values.cast(pa.string()).cast(pa.float64())  # A direct cast rounds twice.
         if not is_number(values.type):
             raise InputError(f"column {column!r} of {self.path} must be numbers, not {values.type}")
         return values
 
-    def values(self, column: str) -> pa.Array:
-        """A column of single values, with every kind of missing value as null."""
-        values = decoded(self.table.column(column))
-        if pa.types.is_nested(values.type):
-            raise InputError(
-                f"column {column!r} of {self.path} must hold single values, not {values.type}"
-            )
-        if self.decimal is None or not is_text(values.type):
-            return values
-        import pyarrow.compute as pc
-
-        return without_missing(pc.ascii_trim_whitespace(values), NO_LABEL)
-
     def labels(self, column: str) -> tuple[NDArray[np.int32], list[Any]]:
-        """A code for each row, and the distinct value that each code stands for (None: missing)."""
-        encoded = self.values(column).dictionary_encode()
-        distinct = encoded.dictionary.drop_null().to_pylist()
-        codes = to_numpy(encoded.indices, len(distinct))
-        if encoded.indices.null_count:
-            distinct.append(None)
-        if pa.types.is_floating(encoded.dictionary.type):  # NaN is missing too, and -0.0 is 0.0.
-            merged: dict[Any, int] = {}
-            recode = [merged.setdefault(v if v == v else None, len(merged)) for v in distinct]
-            return np.array(recode, np.int32)[codes], list(merged)
-        return codes, distinct
+        """A code for each row, and the distinct label that each code stands for (None: missing)."""
+        field = self.table.schema.field(column)
+        return label_column(self.table.column(column), field, self.decimal or ".")
+
+
+def _hint(value: str, column: str, decimal: str) -> str:
+    """Why something that is nearly a number is none."""
+    value = value.strip().lstrip("\ufeff")
+    if loosely(value) == loosely(column):
+        return " (a second header; give each table as a file of its own)"
+    if NUMBER.fullmatch(value):
+        return f" (the decimal mark here is {decimal!r})"
+    if is_number_or_bound(value):
+        return " (a bound is read only where it is cautious, as <0.001 is with the null 'pvalue')"
+    return ""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Part(ABC):
     """Rows that one task reads: a text file, or a run of a Parquet file's row groups."""
 
+    format: ClassVar[str] = "Parquet"  # Files of different formats do not make one table.
+
     path: str
     size: int  # Its weight in the progress bar.
     start: int = 0
     decimal: str | None = None
+    sheet: str | None = None
     folders: Mapping[str, pa.Scalar] = field(default_factory=dict)  # From `key=value` folders.
+    ids: tuple[str, range] | None = None  # A column that numbers the rows of the whole file.
     stem: str = "part"  # Its path in a folder of parts, without an extension.
 
     @abstractmethod
     def _read(self, columns: list[str] | None, threads: int) -> Iterator[pa.RecordBatch]:
         """Yield stored columns, and `report` amounts that add up to `size`."""
+
+    def count_rows(self) -> int:
+        """Parts whose size is their number of rows know this without reading."""
+        return sum(map(len, self._read([], 1)))
+
+    def accounting(self, skipped: Counter[str], filtered: Sequence[str]) -> "Part":
+        """The same rows; reading them adds the lines that are not rows to `skipped`, by kind.
+
+        A row of totals is then an error, unless its label is among the values that are `filtered`.
+        """
+        return self
 
     def batches(
         self, columns: Sequence[str] | None = None, threads: int = 1
@@ -110,15 +145,29 @@ class Part(ABC):
         With `threads` to spare, text is decompressed on one while it is parsed on this one.
         """
         wanted = None if columns is None else list(dict.fromkeys(columns))
-        stored = None if wanted is None else [name for name in wanted if name not in self.folders]
+        made = {*self.folders, *(self.ids or ())[:1]}
+        stored = None if wanted is None else [name for name in wanted if name not in made]
         start = self.start
         for table in self._read(stored, threads):
+            if self.ids and (wanted is None or self.ids[0] in wanted):
+                ids = self.ids[1][start : start + len(table)]
+                numbers = ids.start + ids.step * np.arange(len(ids), dtype=np.int64)
+                table = table.append_column(self.ids[0], from_numpy(numbers))
             for name, value in self.folders.items():
                 if wanted is None or name in wanted:
                     table = table.append_column(name, pa.repeat(value, len(table)))
-            if len(table):
-                yield Batch(table, self.path, start, self.decimal)
-            start += len(table)
+            for piece in [table] if self.decimal else _pieces(table):
+                if len(piece):
+                    yield Batch(piece, self.path, start, self.decimal)
+                start += len(piece)
+
+
+def _pieces(table: pa.RecordBatch) -> list[pa.RecordBatch]:
+    """Cut rows that will be large once their categories are spelled out."""
+    size = sum(spelled_size(c) for c in table.columns if pa.types.is_dictionary(c.type))
+    if size <= 2 * BATCH_BYTES or len(table) == 1:
+        return [table]
+    return [*_pieces(table[: len(table) // 2]), *_pieces(table[len(table) // 2 :])]
 
 
 def batch_rows(rows: int, size: int) -> int:

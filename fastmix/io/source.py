@@ -1,10 +1,9 @@
 """Files or a data frame as one table that is read in parts."""
 
-import os
 import re
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import takewhile
@@ -15,28 +14,25 @@ import pyarrow as pa
 
 from ..errors import InputError
 from ..workers import Workers
+from .arrow_reader import is_arrow, split_arrow
 from .batch import Batch, Part
-from .columns import from_numpy, from_strings, is_number, is_text
+from .columns import decoded, from_numpy, from_strings, is_number, is_text
 from .frames import FRAME, is_frame, split_frame
+from .inputs import STANDARD, Files, Sheet, held
 from .listing import Listing, partition_values
 from .names import listed, resolve
+from .pandas_index import Table, check_metadata, with_ranges_as_columns
 from .parquet_reader import is_parquet, split_parquet
+from .schemas import common_schema
+from .spelling import FRACTION
 from .storage import InputFile, Location, PathLike, failing_as
+from .workbook import is_workbook, split_workbook
 
 REMOTE_REQUESTS = 16  # At once, while footers are read; each is mostly waiting.
-_EXTENSIONS = re.compile(r"(\.(parquet|parq|pq|csv|tsv|txt|gz|bgz|bz2|zst|snappy))+$", re.I)
+_EXTENSIONS = re.compile(
+    r"(\.(parquet|parq|pq|csv|tsv|txt|gz|bgz|bz2|xz|zst|snappy|xlsx|feather|arrows?|ipc))+$", re.I
+)
 _ROW_NAMES = re.compile(r"|Unnamed: 0|__index_level_\d+__")
-
-
-def _is_path(data: Any) -> bool:
-    return isinstance(data, str | os.PathLike)
-
-
-def is_table(data: Any) -> bool:
-    """Whether `data` is a path, a list of paths or a data frame, rather than bare values."""
-    if isinstance(data, list | tuple):
-        return bool(data) and all(map(_is_path, data))
-    return _is_path(data) or is_frame(data)
 
 
 @dataclass(frozen=True)
@@ -48,6 +44,7 @@ class Source:
     parts: Sequence[Part]
     files: Sequence[InputFile] = ()
     listing: Listing | None = None
+    sheet: str | None = None  # Of the first file, if that is a workbook.
 
     @property
     def names(self) -> list[str]:
@@ -87,13 +84,22 @@ class Source:
         return numeric
 
 
+def _fractions(sample: Batch, column: str) -> float:
+    """The share of a text column that is like 0.5, <0.001 or 0.03*."""
+    import pyarrow.compute as pc
+
+    values = decoded(sample.table.column(column))
+    if not is_text(values.type):
+        return 0
+    return float(pc.match_substring_regex(values, FRACTION).true_count / len(values))
+
+
 def _is_numeric(sample: Batch, column: str) -> bool:
-    if sample.decimal is None:
-        return is_number(sample.table.schema.field(column).type)
-    try:
-        return not np.isnan(sample.numbers(column)).all()
-    except InputError:
-        return False
+    """A bad value must not hide the column that was meant, and so pass the choice to another."""
+    if sample.decimal is not None:
+        with suppress(InputError):
+            return not np.isnan(sample.numbers(column)).all()
+    return is_number(sample.table.schema.field(column).type) or _fractions(sample, column) > 0
 
 
 def _starts_with_row_names(sample: Batch, names: list[str]) -> bool:
@@ -101,7 +107,7 @@ def _starts_with_row_names(sample: Batch, names: list[str]) -> bool:
     try:
         first = sample.numbers(names[0])
     except InputError:
-        return True
+        return _fractions(sample, names[0]) < 0.5
     whole = (first == np.floor(first)).all() and len(np.unique(first)) == len(first) > 1
     second = sample.numbers(names[1])
     return bool(whole and (second > np.floor(second)).any())
@@ -120,15 +126,15 @@ def open_source(
     header of a text file. `exclude` is the output, which must stay apart from the inputs.
     """
     columns = [str(column) for column in columns]
-    if is_frame(data):
-        source = Source(FRAME, *split_frame(data))
-    elif is_table(data):
-        inputs = [Location.of(path) for path in ([data] if _is_path(data) else data)]
-        listing = Listing.of(inputs)
+    if is_frame(data := held(data)):
+        schema, [parts] = _joined([FRAME], [split_frame(data)])
+        source = Source(FRAME, schema, parts)
+    elif isinstance(data, Files):
+        listing = Listing.of(data.locations)
         listing.check_distinct()
-        if exclude is not None:
+        if exclude is not None and exclude != STANDARD:
             listing.check_apart_from(Location.of(exclude))
-        source = _open_files(listing, columns, encoding)
+        source = _open_files(listing, columns, encoding, data.sheet)
     else:
         raise InputError(f"expected a path or a data frame, not {type(data).__name__}")
     if not source.parts:
@@ -138,11 +144,12 @@ def open_source(
     return source
 
 
-def _open_files(listing: Listing, columns: list[str], encoding: str) -> Source:
+def _open_files(listing: Listing, columns: list[str], encoding: str, sheet: Sheet) -> Source:
     workers = Workers(REMOTE_REQUESTS if listing.files[0].store else 1)
-    inspected = workers.map(partial(_inspect, columns=columns, encoding=encoding), listing.files)
-    files, schemas, splits = zip(*inspected, strict=True)
-    schema = _common_schema(files, schemas, splits)
+    inspect = partial(_inspect, columns=columns, encoding=encoding, sheet=sheet)
+    files, schemas, parts_of = zip(*workers.map(inspect, listing.files), strict=True)
+    tables = list(zip(schemas, parts_of, strict=True))
+    schema, splits = _joined([file.name for file in files], tables)
     paths = listing.relative_paths()
     folders = _folder_columns(listing.files, paths, schema.names)
     stems = [_EXTENSIONS.sub("", path) for path in paths]
@@ -154,61 +161,43 @@ def _open_files(listing: Listing, columns: list[str], encoding: str) -> Source:
             parts.append(replace(part, folders=values, stem=stem))
     for key, column in folders.items():
         schema = schema.append(pa.field(key, column.type))
-    return Source(files[0].name, schema, parts, files, listing)
+    return Source(files[0].name, schema, parts, files, listing, parts[0].sheet if parts else None)
 
 
 def _inspect(
-    location: Location, columns: list[str], encoding: str
+    location: Location, columns: list[str], encoding: str, sheet: Sheet
 ) -> tuple[InputFile, pa.Schema, list[Part]]:
     with failing_as("read", location.name):
         file = InputFile.at(location)
     if not file.size:
         raise InputError(f"{file.name} is empty")
     with file.open() as stream:
-        if is_parquet(stream.read_at(8, 0)):
+        head = stream.read_at(8, 0)
+        if is_workbook(head):
+            return file, *split_workbook(file, columns, sheet)
+        if sheet is not None:
+            raise InputError(f"a `sheet` is given, but {file.name} is not an Excel workbook")
+        if is_parquet(head):
             return file, *split_parquet(file, stream)
+        if is_arrow(head):
+            return file, *split_arrow(file, stream)
         from .text_reader import split_text
 
         return file, *split_text(file, stream, columns, encoding)
 
 
-def _common_schema(
-    files: Sequence[InputFile], schemas: Sequence[pa.Schema], splits: Sequence[list[Part]]
-) -> pa.Schema:
-    """Files may differ in the order of columns and in how a type is stored, but in no more."""
+def _joined(names: Sequence[str], tables: Sequence[Table]) -> tuple[pa.Schema, list[list[Part]]]:
+    """The schema that all the files share, and the parts of each."""
+    for name, (schema, _) in zip(names, tables, strict=True):
+        check_metadata(schema, name)
+    schemas, splits = zip(*with_ranges_as_columns(tables), strict=True)
     filled = [index for index, split in enumerate(splits) if split] or [0]
-    first, common = files[filled[0]], schemas[filled[0]]
     for index in filled[1:]:
-        schema = schemas[index]
-        disagree = f"{files[index].name} and {first.name} disagree"
-        if type(splits[index][0]) is not type(splits[filled[0]][0]):
-            raise InputError(f"{disagree}: one is Parquet and the other is text")
-        if schema.equals(common):
-            continue
-        if odd := sorted(set(schema.names) ^ set(common.names)):
-            raise InputError(f"{disagree}: only one has the column {listed(odd)}")
-        for position, ours in enumerate(common):
-            theirs = schema.field(ours.name)
-            if (kind := _common_type(ours.type, theirs.type)) is None:
-                raise InputError(
-                    f"{disagree}: column {ours.name!r} is {theirs.type} and {ours.type}"
-                )
-            either = ours.with_type(kind).with_nullable(ours.nullable or theirs.nullable)
-            common = common.set(position, either)
-    return common
-
-
-def _common_type(one: pa.DataType, other: pa.DataType) -> pa.DataType | None:
-    if one == other or pa.types.is_null(other):
-        return one
-    if pa.types.is_null(one):
-        return other
-    if is_text(one) and is_text(other):
-        return pa.large_string()
-    if pa.types.is_dictionary(one) and pa.types.is_dictionary(other):
-        values = _common_type(one.value_type, other.value_type)
-        return values and pa.dictionary(pa.int32(), values, one.ordered)
-    return None
+        one, other = sorted(splits[i][0].format for i in (index, filled[0]))
+        if one != other:
+            disagree = f"{names[index]} and {names[filled[0]]} disagree"
+            raise InputError(f"{disagree}: one is {one} and the other is {other}")
+    return common_schema([names[i] for i in filled], [schemas[i] for i in filled]), list(splits)
 
 
 def _folder_columns(

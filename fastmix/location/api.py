@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError
-from ..io import check_output, is_table
+from ..io import check_output, destination, held, is_table
 from ..resampling import Seed, generator
 from ..rows import Names, open_rows
 from ..workers import Workers, progress_bar, report
@@ -31,6 +31,7 @@ def fit_location(
     counts: Any = None,
     where: Names = None,
     encoding: str = "utf-8",
+    sheet: str | int | None = None,
     literal: bool = False,
     min_weight: float | None = None,
     resolution: float | None = None,
@@ -55,8 +56,8 @@ def fit_location(
     k : int or "auto"
         The number of components, from 1 to 6. "auto" takes one for each clear peak of the data,
         and more if a bootstrap test asks for them.
-    column, where, encoding
-        For a table: the column of values, conditions on the rows, and the text encoding.
+    column, where, encoding, sheet
+        For a table: the column of values, conditions on the rows, and how to read the file.
     counts : array_like or str, optional
         How often each value occurs, or the column that says so.
     literal : bool
@@ -99,6 +100,7 @@ def fit_location(
     if not (resolution is None or (isinstance(resolution, Real) and 0 <= resolution < np.inf)):
         raise InputError(f"resolution must be a finite number from 0 up, not {resolution!r}")
     rng, workers = generator(rng), Workers.of(threads, client)
+    data = held(data, sheet)
     table: dict[str, Any] = {
         "column": column,
         "counts": counts,
@@ -109,9 +111,10 @@ def fit_location(
         if not is_table(data):
             raise InputError("output needs files or a data frame; for an array, use posterior(x)")
         source, rows = open_rows(data, exclude=output, **table)
-        check_output(source, output, added_columns(most, prefix))
+        with destination(output, source) as target:
+            check_output(source, target, added_columns(most, prefix))
 
-    tally = read_sample(data, workers, **table)
+    tally, origin = read_sample(data, workers, **table)
     check_distinct(tally, fewest)
     box = Box.of(tally, min_weight)
     fitted = tally if literal else box.without_strays(tally)
@@ -120,9 +123,10 @@ def fit_location(
     problem = Problem(fitted, box, float(resolution), literal, min_weight)
     minimum, pvalues = _choose_k(problem, rng, workers) if is_auto else (problem.solve(most), {})
     polished = component.polish(fitted, minimum) if polish else None
-    fit = LocationFit(tally, problem, minimum, polished, min_weight, pvalues)
+    fit = LocationFit(tally, problem, minimum, polished, min_weight, pvalues, origin)
     if output is not None:
-        write_memberships(fit, source, rows, output, prefix, workers)
+        with destination(output, source) as target:
+            write_memberships(fit, source, rows, target, prefix, workers)
     return fit
 
 

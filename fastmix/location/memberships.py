@@ -38,4 +38,6 @@ def write_memberships(
     model = (fit.locations.tolist(), fit.weights.tolist(), fit.memberships.heights.tolist())
     identity = hashlib.sha256(repr((rows, list(added), model)).encode()).hexdigest()
     annotator = _Annotator(rows, fit.memberships)
-    write_output(source, output, annotator, added=added, workers=workers, identity=identity)
+    write_output(
+        source, output, annotator, added=added, workers=workers, identity=identity, every_row=True
+    )

@@ -15,17 +15,6 @@ from fastmix.errors import InputError
 from fastmix.io import open_source, text_reader
 from tests.io.helpers import batches, numbers, table
 
-
-@pytest.fixture
-def file(tmp_path):
-    def write(content):
-        path = tmp_path / "stats.txt"
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return path
-
-    return write
-
-
 FORMS = {
     "commas": "id,z\na,1.5\nb,-2\n",
     "no last line break": "id\tz\na\t1.5\nb\t-2",
@@ -134,7 +123,7 @@ GOOD = "id,z\n" + "a,1.5\n" * 1500
         (GOOD + "b,high\n", r"column 'z' must be numbers, but row 1,501 of .*stats.txt is 'high'"),
         (GOOD + "b\n", "row 1,501 of .* has 1 field, but the table has 2 columns"),
         (GOOD + "b,1,2\n", "row 1,501 of .* has 3 fields"),
-        ("id,z\na,1\nid,z\nb,2\nc,3\n", "row 2 of .* is 'z'"),
+        ("id,z\na,1\nID,z\nb,2\nc,3\n", "row 2 of .* is 'z'"),
         ('id,z\na,"1,234"\n', r"'1,234' \(the decimal mark here is '\.'\)"),
         ("id;z\na;0,5\nb;1.234\n", r"'1\.234' \(the decimal mark here is ','\)"),
         ("id\tz\n" + "a\t1\n" * 20 + "b\t1\t2\n", "row 21 of .* has 3 fields"),
