@@ -3,9 +3,9 @@
 import numpy as np
 
 from fastmix import fit_location
-from fastmix.location.inference import TEST_LEVEL, fit_pvalue
+from fastmix.base.workers import Workers
+from fastmix.models.location.inference import TEST_LEVEL, fit_pvalue
 from fastmix.study import Table
-from fastmix.workers import Workers
 
 REPETITIONS = {1: 200, 2: 60}
 SHAPES = {

@@ -11,7 +11,7 @@ import numpy as np
 
 from fastmix import fit_location
 from fastmix.kernels.jit import Floats
-from fastmix.location.result import LocationFit
+from fastmix.results.location import LocationFit
 
 SIZES = (200, 2_000, 100_000)
 SHAPES: dict[str, Callable[[np.random.Generator, int], Floats]] = {

@@ -1,36 +1,25 @@
 """Two-component mixtures at genome scale."""
 
+import re
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
-__version__ = "0.1.0"
+from .base.version import VERSION as __version__  # noqa: F401
 
-# Names are imported on first use, so that `import fastmix` and `fastmix --help` skip Numba.
-_HOMES = {
-    "fit": "api",
-    "score": "api",
-    "Fit": "result",
-    "Scores": "scoring",
-    "GroupFits": "groups",
-    "Bootstrap": "resampling",
-    "InputError": "errors",
-    "simulate": "simulation",
-    "kde": "density",
-    "fit_location": "location.api",
-    "location_objective": "location.objective",
-    "hodges_lehmann": "location.hodges_lehmann",
-    "fit_normal_mixture": "location.normal",
-}
-_MODULES = ("datasets", "plots", "study")
-__all__ = [*_HOMES, *_MODULES]
+# Names are imported on first use, so that `import fastmix` and `fastmix --help` skip Numba. They
+# are listed once, in the stub that editors and type checkers read.
+_STUB = Path(__file__).with_suffix(".pyi").read_text(encoding="utf-8")
+_HOMES = {name: home for home, name in re.findall(r"^from (\.\S*) import \(?\s*(\w+)", _STUB, re.M)}
+__all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
-    if name in _MODULES:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'fastmix' has no attribute {name!r}")
+    if _HOMES[name] == ".":
         return import_module(f".{name}", __name__)
-    if name in _HOMES:
-        return getattr(import_module(f".{_HOMES[name]}", __name__), name)
-    raise AttributeError(f"module 'fastmix' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name], __name__), name)
 
 
 def __dir__() -> list[str]:

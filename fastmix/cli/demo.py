@@ -23,9 +23,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     import numpy as np
 
-    from ..api import score
+    from ..api.dominance import score
+    from ..datasets.simulation import simulate
     from ..io import open_source
-    from ..simulation import simulate
 
     genes = simulate(args.n, pi1=args.pi1, rng=args.rng)
     with TemporaryDirectory(prefix="fastmix-demo-") as folder:

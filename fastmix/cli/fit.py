@@ -1,22 +1,15 @@
 """`fastmix fit`, and all that `fastmix score` shares with it."""
 
+import math
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable
 from typing import Any
 
-from ..errors import InputError
-from ..terminal import say
+from ..base.errors import InputError
+from ..base.terminal import say
+from ..models.estimators import OPTIONS
 from . import options
 
 HELP = "estimate the non-null share, with intervals and tests"
-
-# Flags that are keywords of `fastmix.fit`.
-KEYWORDS = (
-    *("column", "counts", "where", "encoding", "sheet", "se", "n_tests", "threads"),
-    *("null", "alternative", "control", "control_column", "control_counts", "control_where"),
-    "control_sheet",
-    *("method", "literal", "pi0", "alpha_min", "monotone", "cells", "tilt", "transform"),
-)
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -28,6 +21,13 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="NAME",
         help="divide the values by this column of standard errors",
     )
+    add(
+        "--df",
+        action=options.Once,
+        type=_number_or_name,
+        metavar="NAME",
+        help="with --null t: this column of degrees of freedom",
+    )
     add("--by", action="append", metavar="NAMES", help="fit each group of these columns, or 'file'")
     add(
         "--n-tests",
@@ -36,6 +36,13 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="how many tests were run, if the input holds only the most significant",
     )
     add("--report", metavar="FILE", help="write an HTML page with plots and diagnostics")
+    add("--summary", metavar="FILE", help="write a table with a row for each group")
+    add(
+        "--strict",
+        action="store_const",
+        const=True,
+        help="exit with status 3, and write nothing, if a note says that the model is contradicted",
+    )
 
     add = parser.add_argument_group(
         "the null (give --null, --control or --control-where)"
@@ -55,19 +62,13 @@ def add_arguments(parser: ArgumentParser) -> None:
 
     add = parser.add_argument_group("the estimator").add_argument
     add("--method", default="cdf", help="cdf (default), multinomial, mle or mhde")
-    add("--literal", action="store_true", help="the method as published, without its safeguards")
     add("--pi0", type=float, help="fix the null share; 1 gives Benjamini-Hochberg")
-    add("--alpha-min", type=float, metavar="ALPHA", help="cdf --literal: where the infimum starts")
-    add(
-        "--no-monotone",
-        dest="monotone",
-        action="store_false",
-        default=None,
-        help="cdf: let the local FDR rise again in a tail",
-    )
-    add("--cells", type=int, metavar="N", help="multinomial: the number of cells")
-    add("--tilt", help="mle, mhde: linear or quadratic")
-    add("--transform", help="mle, mhde: log1p, log or sqrt")
+    for name, option in OPTIONS.items():
+        flag, settings = name.replace("_", "-"), dict(option.metadata)
+        if isinstance(option.default, bool):
+            flag = "no-" * option.default + flag
+            settings |= {"action": "store_const", "const": not option.default}
+        add(f"--{flag}", dest=name, **settings)
     add(
         "--goodness-of-fit",
         type=options.whole_number,
@@ -83,40 +84,47 @@ def add_arguments(parser: ArgumentParser) -> None:
     options.add_run_arguments(parser)
 
 
+def _number_or_name(text: str) -> float | str:
+    try:
+        return float(text)
+    except ValueError:
+        return text
+
+
 def run(args: Namespace) -> None:
-    from ..api import fit
+    """Fit, and score if there is an output; add what the flags ask for, and print the summary."""
+    from ..api.dominance import ScoreOptions, analyse
 
-    fit_and_summarise(fit, args)
-
-
-def fit_and_summarise(function: Callable[..., Any], args: Namespace) -> None:
-    """Call `fastmix.fit` or `fastmix.score`, add what the flags ask for, and print the summary."""
     _check_flags(args)
-    keywords = {name: getattr(args, name) for name in KEYWORDS}
-    for name in ("by", "block"):
-        keywords[name] = [part for names in getattr(args, name) or [] for part in names.split(",")]
+    names = (*ScoreOptions.__annotations__, "by", "method")
+    keywords = {name: value for name in names if (value := getattr(args, name, None)) is not None}
+    for name in keywords.keys() & {"by", "block"}:
+        keywords[name] = [part for names in keywords[name] for part in names.split(",")]
     with options.cluster(args) as client:
-        fitted = function(args.inputs, client=client, **keywords)
-        fits = fitted if args.by else {None: fitted}
-        extras = {group: _resample(fit, args, client) for group, fit in fits.items()}
+        keywords["client"] = client
+        fitted: Any = analyse(args.inputs, keywords, getattr(args, "output", None), args.rng)
+        shared = {"rng": args.rng, "threads": args.threads, "client": client}
+        bootstrap, tests = None, _test_fits(fitted, args, shared) if args.goodness_of_fit else {}
+        if args.bootstrap:
+            level = args.confidence_level
+            bootstrap = fitted.bootstrap(args.bootstrap, confidence_level=level, **shared)
 
-    bootstraps = {group: own["bootstrap"] for group, own in extras.items() if "bootstrap" in own}
     if args.replicates:
-        options.save_replicates(bootstraps[None], args.replicates)
+        options.save_replicates(bootstrap, args.replicates)
+    if args.summary:
+        _save_summary(fitted, bootstrap, args)
     if args.report:
         from ..plots import write_report
 
-        bootstrap = bootstraps if args.by else bootstraps.get(None)
-        test = None if args.by else extras[None].get("goodness_of_fit")
-        title = options.name_inputs(args.inputs)
+        title, test = options.name_inputs(args.inputs), None if args.by else tests.get(None)
         write_report(fitted, args.report, bootstrap, title=title, goodness_of_fit=test)
     with options.printing_summary(args):
-        _print_summary(fitted, extras, args)
+        _print_summary(fitted, bootstrap, tests, args)
 
 
 def _check_flags(args: Namespace) -> None:
     """Refuse now what would otherwise fail after the output is written."""
-    from ..resampling import check_level, check_resamples, generator
+    from ..base.resampling import check_level, check_resamples, generator
 
     check_level(args.confidence_level)
     generator(args.rng)
@@ -129,38 +137,51 @@ def _check_flags(args: Namespace) -> None:
         raise InputError("--pi0 is fixed, so there is no estimate for --bootstrap")
     if args.block and not args.bootstrap:
         raise InputError("--block needs --bootstrap")
-    if args.replicates and args.by:
-        raise InputError("--replicates holds one fit's replicates, so it cannot go with --by")
     options.check_side_outputs(args)
 
 
-def _resample(fit: Any, args: Namespace, client: Any) -> dict[str, Any]:
-    shared = {"rng": args.rng, "threads": args.threads, "client": client}
-    extras = {}
-    try:
-        if args.bootstrap:
-            level = args.confidence_level
-            extras["bootstrap"] = fit.bootstrap(args.bootstrap, confidence_level=level, **shared)
-        if args.goodness_of_fit:
-            extras["goodness_of_fit"] = fit.goodness_of_fit(args.goodness_of_fit, **shared)
-    except InputError as error:
-        if not args.by:
-            raise
-        extras["resampling_error"] = str(error)
-    return extras
+def _test_fits(fitted: Any, args: Namespace, shared: dict[str, Any]) -> dict[Any, Any]:
+    """Each group's test of the tilt, or why it has none."""
+    tests = {}
+    for group, fit in (fitted if args.by else {None: fitted}).items():
+        try:
+            tests[group] = fit.goodness_of_fit(args.goodness_of_fit, **shared)
+        except InputError as error:
+            if not args.by:
+                raise
+            tests[group] = str(error)
+    return tests
 
 
-def _print_summary(fitted: Any, extras: dict[Any, dict[str, Any]], args: Namespace) -> None:
+def _save_summary(fitted: Any, bootstrap: Any, args: Namespace) -> None:
+    from ..io import write_table
+    from ..results.groups import summary_columns
+
+    table = fitted.summary if args.by else None
+    columns = summary_columns([fitted]) if table is None else options.columns_of(table)
+    if bootstrap is not None:
+        each = [bootstrap.results.get(g) for g in fitted.every_group] if args.by else [bootstrap]
+        ends = [(math.nan,) * 2 if one is None else one.confidence_interval for one in each]
+        columns["pi1_low"], columns["pi1_high"] = zip(*ends, strict=True)
+    write_table(columns, args.summary)
+
+
+def _print_summary(fitted: Any, bootstrap: Any, tests: dict[Any, Any], args: Namespace) -> None:
     from ..io import group_key, group_name
 
     if not args.json:
-        say(fitted)
-        for group, results in extras.items():
-            for result in results.values():
-                say(f"{group_name(group)}: {result}" if args.by else result)
+        tested = (f"{group_name(g)}: {test}" if args.by else test for g, test in tests.items())
+        say(fitted, *([] if bootstrap is None else [bootstrap]), *tested)
         return
-    summary = fitted.to_dict()
-    for group, results in extras.items():
-        own = summary["groups"][group_key(group)] if args.by else summary
-        own |= {name: r if isinstance(r, str) else r.to_dict() for name, r in results.items()}
+    summary, bootstraps = fitted.to_dict(), {}
+    if bootstrap is not None:
+        bootstraps = {**bootstrap, **bootstrap.failures} if args.by else {None: bootstrap}
+    for name, results in ("bootstrap", bootstraps), ("goodness_of_fit", tests):
+        for group, result in results.items():
+            own = summary["groups"][group_key(group)] if args.by else summary
+            own |= (
+                {"resampling_error": result}
+                if isinstance(result, str)
+                else {name: result.to_dict()}
+            )
     options.print_json(summary)

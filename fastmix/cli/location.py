@@ -2,7 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
-from ..terminal import say
+from ..base.terminal import say
 from . import options
 
 HELP = "fit shifted copies of one symmetric distribution, by a global search"
@@ -46,8 +46,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    from ..location.api import fit_location
-    from ..resampling import check_level, check_resamples
+    from ..api.location import fit_location
+    from ..base.resampling import check_level, check_resamples
 
     check_level(args.confidence_level)
     if args.bootstrap is not None:

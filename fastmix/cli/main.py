@@ -8,9 +8,9 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from .. import __version__
-from ..errors import InputError
-from ..terminal import printable, without_keys
+from ..base.errors import ContradictedError, InputError
+from ..base.terminal import printable, without_keys
+from ..base.version import VERSION
 from . import demo, fit, location, score, study
 
 COMMANDS = {"demo": demo, "score": score, "fit": fit, "location": location, "study": study}
@@ -23,7 +23,7 @@ class _Parser(argparse.ArgumentParser):
 
 def build_parser() -> argparse.ArgumentParser:
     parser = _Parser(prog="fastmix", description="Two-component mixtures at genome scale.")
-    parser.add_argument("--version", action="version", version=f"fastmix {__version__}")
+    parser.add_argument("--version", action="version", version=f"fastmix {VERSION}")
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
     for name, command in COMMANDS.items():
         subparser = commands.add_parser(
@@ -47,7 +47,7 @@ def run(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (InputError, OSError) as error:
         print("fastmix: error:", printable(without_keys(str(error))), file=sys.stderr)
-        return 2
+        return 3 if isinstance(error, ContradictedError) else 2
     except UnicodeEncodeError as error:  # An argument typed in another encoding than the locale's.
         print(f"fastmix: error: {error.object[:60]!a} is not valid text", file=sys.stderr)
         return 2

@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, redirect_stdout
 from typing import Any
 
-from ..errors import InputError
-from ..terminal import public_name
+from ..base.errors import InputError
+from ..base.terminal import public_name
 
 MAX_WORKERS = 256
 
@@ -109,7 +109,7 @@ def cluster(args: Namespace) -> Iterator[Any]:
 
 
 def check_side_outputs(args: Namespace) -> None:
-    """Before any long work: the report and the replicates must have somewhere safe to go."""
+    """Before any long work: the outputs beside the main one must have somewhere safe to go."""
     from ..io import check_apart, check_side_output
     from ..io.inputs import STANDARD, is_piped
 
@@ -119,19 +119,20 @@ def check_side_outputs(args: Namespace) -> None:
     inputs = [*args.inputs, *(getattr(args, "control", None) or [])]
     if inputs.count(STANDARD) > 1:
         raise InputError("standard input is given twice, but can be read only once")
-    if STANDARD in (args.report, args.replicates):
-        raise InputError("the report and the replicates go to files, not to standard output")
+    tables = {"the replicates": args.replicates, "the summary": getattr(args, "summary", None)}
+    beside = {"the report": args.report, **tables}
+    for what, path in beside.items():
+        if path == STANDARD:
+            raise InputError(f"{what} must go to a file, not to standard output")
     if args.scheduler and (output == STANDARD or any(map(is_piped, inputs))):
         raise InputError("a scheduler's workers cannot reach standard input or output; use files")
-    check_apart(
-        {"the output": output, "the report": args.report, "the replicates": args.replicates}
-    )
-    for path in (output, args.report, args.replicates):
+    check_apart({"the output": output, **beside})
+    for path in (output, *beside.values()):
         if path and any(map(is_piped, inputs)) and _is_standard_input(path):
             raise InputError(f"{path} is standard input, so it cannot be an output too")
     inputs = [path for path in inputs if not is_piped(path)]
-    if args.replicates:
-        check_side_output(args.replicates, inputs, table=True)
+    for path in filter(None, tables.values()):
+        check_side_output(path, inputs, table=True)
     if args.report:
         from ..plots import require_matplotlib
 
@@ -161,7 +162,12 @@ def name_inputs(inputs: list[str]) -> str:
 def save_replicates(bootstrap: Any, path: str) -> None:
     from ..io import write_table
 
-    write_table({name: spread.distribution for name, spread in bootstrap.parameters.items()}, path)
+    table = bootstrap.replicates
+    write_table(table if isinstance(table, dict) else columns_of(table), path)
+
+
+def columns_of(table: Any) -> dict[str, Any]:
+    return {name: table[name].combine_chunks() for name in table.column_names}
 
 
 def print_json(summary: Any) -> None:

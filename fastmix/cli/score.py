@@ -1,9 +1,8 @@
 """`fastmix score`."""
 
 from argparse import ArgumentParser, Namespace
-from functools import partial
 
-from ..terminal import public_name, say
+from ..base.terminal import public_name, say
 from . import fit
 
 HELP = "fit, and write every row with its q-value, local FDR and posterior"
@@ -20,20 +19,15 @@ def add_arguments(parser: ArgumentParser) -> None:
         "or - for standard output",
     )
     add("--add", action="append", metavar="NAMES", help="more columns: pvalue,call")
-    add("--prefix", default="", metavar="TEXT", help="put before the names of the new columns")
+    add("--prefix", metavar="TEXT", help="put before the names of the new columns")
     add(
         "--keep", action="append", metavar="CONDITION", help="write only rows such as 'qvalue<0.05'"
     )
-    add("--threshold", type=float, default=0.5, help="the posterior for a call (default: 0.5)")
+    add("--threshold", type=float, help="the posterior for a call (default: 0.5)")
     fit.add_arguments(parser)
 
 
 def run(args: Namespace) -> None:
-    from ..api import score
-
-    keywords = {
-        name: getattr(args, name) for name in ("output", "add", "prefix", "keep", "threshold")
-    }
-    fit.fit_and_summarise(partial(score, **keywords), args)
+    fit.run(args)
     if not args.json and args.output != "-":
         say(f"Wrote {public_name(args.output)}")

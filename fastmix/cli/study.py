@@ -2,7 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
-from ..errors import InputError
+from ..base.errors import InputError
 from . import options
 
 HELP = "simulate the estimators' accuracy, the KS tests' power, or the influence of an outlier"

@@ -1,47 +1,43 @@
 """Read and write tables in bounded memory. Nothing here knows any statistics."""
 
-from .atomic import atomic_output
 from .batch import Batch, Part
 from .filters import Filter
-from .frames import label_array
-from .inputs import held, is_table
+from .frames import is_frame, label_array
+from .inputs import held, is_lazy_frame, is_table
 from .labels import GroupFinder, group_key, group_name, label_order
-from .output import (
-    check_apart,
-    check_output,
-    check_side_output,
-    survey_for,
-    write_output,
-    write_table,
-)
+from .paths.atomic import atomic_output
+from .sinks.output import open_sink
+from .sinks.side import as_batch, check_apart, check_side_output, write_table
+from .sinks.sink import Annotation, Sink
 from .source import Source, open_source
 from .spelling import LOWER_BOUNDS, PVALUE_BOUNDS
-from .standard_output import destination
-from .text_types import NO_SURVEY, Survey
+from .text.types import NO_SURVEY, Survey
 
 __all__ = [
     "LOWER_BOUNDS",
     "NO_SURVEY",
     "PVALUE_BOUNDS",
+    "Annotation",
     "Batch",
     "Filter",
     "GroupFinder",
     "Part",
+    "Sink",
     "Source",
     "Survey",
+    "as_batch",
     "atomic_output",
     "check_apart",
-    "check_output",
     "check_side_output",
-    "destination",
     "group_key",
     "group_name",
     "held",
+    "is_frame",
+    "is_lazy_frame",
     "is_table",
     "label_array",
     "label_order",
+    "open_sink",
     "open_source",
-    "survey_for",
-    "write_output",
     "write_table",
 ]

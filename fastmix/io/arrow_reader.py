@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import pyarrow as pa
 
-from ..errors import InputError
-from ..workers import report
+from ..base.errors import InputError
+from ..base.workers import report
 from .batch import Part, batch_rows
 from .columns import growing_bytes
-from .storage import InputFile
+from .paths.storage import InputFile
 
 _FILE, _MESSAGE = b"ARROW1\0\0", b"\xff\xff\xff\xff"
 _END_OF_STREAM = _MESSAGE + bytes(4)

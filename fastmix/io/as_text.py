@@ -2,7 +2,7 @@
 
 import pyarrow as pa
 
-from ..errors import InputError
+from ..base.errors import InputError
 from .columns import decoded, from_numpy, from_strings, text_bytes, text_scalar
 from .extensions import coded_values, is_coded
 

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from ..errors import InputError
+from ..base.errors import InputError
 from .columns import decoded, from_numpy, is_number, is_text, spelled_size, to_mask, to_numpy
 from .labels import label_column
 from .names import loosely

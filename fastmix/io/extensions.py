@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from ..errors import InputError
+from ..base.errors import InputError
 from .columns import decoded, to_numpy
 
 _CODED = ("arrow.uuid", "pandas.period", "pandas.interval")

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from ..errors import InputError
+from ..base.errors import InputError
 from .as_text import as_text
 from .batch import Batch
 from .columns import (

@@ -7,26 +7,26 @@ from typing import Any
 
 import pyarrow as pa
 
-from ..errors import InputError
-from ..workers import report
+from ..base.errors import InputError
+from ..base.workers import report
 from .batch import Part, batch_rows
 from .columns import from_strings, table_bytes
 from .labels import spelling
-from .parquet_reader import PART_ROWS
-from .stored_types import MIXED, marked
+from .parquet.reader import PART_ROWS
+from .parquet.stored_types import MIXED, marked
 
 FRAME = "the data frame"
 _UNCONVERTIBLE = (pa.ArrowException, OverflowError, TypeError, UnicodeError)
 
 
-def _library(data: Any) -> str | None:
+def library_of(data: Any) -> str | None:
     frames = (base for base in type(data).__mro__ if base.__name__ == "DataFrame")
     homes = (base.__module__.partition(".")[0] for base in frames)
     return next((home for home in homes if home in ("pandas", "polars")), None)
 
 
 def is_frame(data: Any) -> bool:
-    return isinstance(data, pa.Table | pa.RecordBatch) or _library(data) is not None
+    return isinstance(data, pa.Table | pa.RecordBatch) or library_of(data) is not None
 
 
 class _Slice:
@@ -63,7 +63,7 @@ class FramePart(Part):
 
 
 def split_frame(frame: Any) -> tuple[pa.Schema, list[Part]]:
-    library = _library(frame)
+    library = library_of(frame)
     if library == "polars":
         frame, mixed = _without_polars_types(frame)
     else:

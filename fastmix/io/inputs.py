@@ -13,9 +13,9 @@ from typing import Any
 
 import pyarrow as pa
 
-from ..errors import InputError
+from ..base.errors import InputError
 from .frames import is_frame
-from .storage import Location, PathLike, failing_as
+from .paths.storage import Location, PathLike, failing_as
 
 Sheet = str | int | None
 
@@ -57,7 +57,7 @@ def _are_paths(data: Any) -> bool:
     return isinstance(data, list | tuple) and bool(data) and all(map(_is_path, data))
 
 
-def _is_lazy_frame(data: Any) -> bool:
+def is_lazy_frame(data: Any) -> bool:
     return isinstance(data, getattr(sys.modules.get("polars"), "LazyFrame", ()))
 
 
@@ -71,7 +71,7 @@ def _is_stream(data: Any) -> bool:
 def is_table(data: Any) -> bool:
     """Whether `data` is a path, a list of paths, a frame or a stream, rather than bare values."""
     files = isinstance(data, Files) or _is_path(data) or _are_paths(data)
-    return files or is_frame(data) or _is_lazy_frame(data) or _is_stream(data)
+    return files or is_frame(data) or is_lazy_frame(data) or _is_stream(data)
 
 
 def held(data: Any, sheet: Sheet = None) -> Any:
@@ -80,10 +80,10 @@ def held(data: Any, sheet: Sheet = None) -> Any:
         return Files([data] if _is_path(data) else data, sheet)
     if sheet is not None:
         raise InputError("a `sheet` is given, but no Excel workbook to take it from")
-    if is_frame(data) or not (_is_lazy_frame(data) or _is_stream(data)):
+    if is_frame(data) or not (is_lazy_frame(data) or _is_stream(data)):
         return data
     try:
-        if _is_lazy_frame(data):
+        if is_lazy_frame(data):
             return data.collect()
         # DuckDB's `execute` returns the connection, which only hands its result over.
         stream = data if hasattr(type(data), "__arrow_c_stream__") else data.to_arrow_reader()

@@ -16,13 +16,13 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from ..errors import InputError
-from ..terminal import printable
+from ..base.errors import InputError
+from ..base.terminal import printable
 from .as_text import as_text
 from .columns import decoded, is_text, to_mask, to_numpy
 from .extensions import coded_values, is_coded
-from .listing import natural_key
 from .names import listed
+from .paths.listing import natural_key
 from .spelling import NO_LABEL
 
 Value = TypeVar("Value")

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from ..errors import InputError
+from ..base.errors import InputError
 
 SHOWN = 30
 

@@ -7,7 +7,7 @@ from concurrent.futures import Future
 from contextlib import closing
 from typing import TypeVar
 
-from ..workers import thread_pool
+from ..base.workers import thread_pool
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

@@ -11,7 +11,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from ..errors import InputError
+from ..base.errors import InputError
 from .batch import Part
 
 Table = tuple[pa.Schema, list[Part]]

@@ -6,10 +6,10 @@ from contextlib import suppress
 
 import pyarrow as pa
 
-from ..errors import InputError
+from ..base.errors import InputError
 from .columns import is_text
 from .names import listed
-from .stored_types import marked, marks
+from .parquet.stored_types import marked, marks
 
 
 def common_schema(names: Sequence[str], schemas: Sequence[pa.Schema]) -> pa.Schema:

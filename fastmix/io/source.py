@@ -12,21 +12,21 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from ..errors import InputError
-from ..workers import Workers
+from ..base.errors import InputError
+from ..base.workers import Workers
 from .arrow_reader import is_arrow, split_arrow
 from .batch import Batch, Part
 from .columns import decoded, from_numpy, from_strings, is_number, is_text
 from .frames import FRAME, is_frame, split_frame
 from .inputs import STANDARD, Files, Sheet, held
-from .listing import Listing, partition_values
 from .names import listed, resolve
 from .pandas_index import Table, check_metadata, with_ranges_as_columns
-from .parquet_reader import is_parquet, split_parquet
+from .parquet.reader import is_parquet, split_parquet
+from .paths.listing import Listing, partition_values
+from .paths.storage import InputFile, Location, PathLike, failing_as
 from .schemas import common_schema
 from .spelling import FRACTION
-from .storage import InputFile, Location, PathLike, failing_as
-from .workbook import is_workbook, split_workbook
+from .text.workbook import is_workbook, split_workbook
 
 REMOTE_REQUESTS = 16  # At once, while footers are read; each is mostly waiting.
 _EXTENSIONS = re.compile(
@@ -181,7 +181,7 @@ def _inspect(
             return file, *split_parquet(file, stream)
         if is_arrow(head):
             return file, *split_arrow(file, stream)
-        from .text_reader import split_text
+        from .text.reader import split_text
 
         return file, *split_text(file, stream, columns, encoding)
 

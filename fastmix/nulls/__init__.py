@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import Any, get_args
 
-from ..errors import InputError
+from ..base.errors import InputError
 from .base import Alternative, Null
 from .control import Control
 from .known import ChiSquare, FisherF, Frozen, NegLog10P, Normal, PValue, StudentT
@@ -49,7 +49,8 @@ def _named_null(text: str) -> Null:
         dfs = [math.nan]
     if len(dfs) != form.count("DF") or not all(0 < df < math.inf for df in dfs):
         rule = ", with positive degrees of freedom" if "DF" in form else ""
-        raise InputError(f"write the null {text!r} as {form}{rule}")
+        by_row = ", or give a column of them as df" if name == "t" else ""
+        raise InputError(f"write the null {text!r} as {form}{rule}{by_row}")
     return NULLS[form](*dfs)
 
 

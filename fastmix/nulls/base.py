@@ -7,8 +7,8 @@ from typing import Literal
 import numpy as np
 from scipy import special
 
-from ..binning import Binning
 from ..kernels.jit import Floats
+from ..tally.binning import Binning
 
 Alternative = Literal["greater", "less", "two-sided"]
 

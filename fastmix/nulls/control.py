@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from ..binning import FINE_BINNING, Binning
 from ..kernels.jit import Floats
-from ..tally import Tally
+from ..tally.binning import FINE_BINNING, Binning
+from ..tally.bins import Tally
 from .base import Alternative, Null
 
 CONTROL_BINNING = Binning(capacity=1 << 17)

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy import special
 
-from ..errors import InputError
+from ..base.errors import InputError
 from ..kernels import empirical as kernels
 from ..kernels.jit import Floats
-from ..tally import Tally
+from ..tally.bins import Tally
 from . import peak
 from .known import Normal
 

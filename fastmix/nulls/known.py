@@ -42,6 +42,13 @@ class Normal(Null):
         return self.mean + self.sd * z
 
 
+class NormalScoreOfT(Normal):
+    """t statistics with degrees of freedom of their own, once each is turned into a z-score."""
+
+    def __str__(self) -> str:
+        return "t, as z-scores"
+
+
 @dataclass(frozen=True)
 class StudentT(Null):
     df: float

@@ -12,7 +12,7 @@ from scipy import special
 
 from ..kernels.jit import Floats
 from ..kernels.misfit import REACH, least_deviance
-from ..tally import Tally
+from ..tally.bins import Tally
 
 NODES = np.linspace(-REACH, REACH, 769)
 CENTRE = np.linspace(-2, 2, 17)  # The edges of cells, in robust standard deviations of the data.

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import special
 
 from ..kernels.jit import Floats
-from ..tally import Tally
+from ..tally.bins import Tally
 from .base import Alternative, Null
 from .control import Control
 

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ..base.resampling import Interval
 from ..kernels.jit import Floats
-from ..resampling import Interval
-from ..rounding import rounding_step
-from ..tally import Tally
+from ..tally.bins import Tally
+from ..tally.rounding import rounding_step
 from .canvas import GREY, PALE, mark_off_scale, set_height, short_count
 
 if TYPE_CHECKING:

@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..resampling import Bootstrap, Spread
-from ..tally import Tally
+from ..results.bootstrap import Bootstrap, Spread
+from ..tally.bins import Tally
 from .bars import Bars, span, window
 from .canvas import BLUE, ORANGE, axes_or_new, choose, finish, number
 

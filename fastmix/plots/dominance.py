@@ -4,8 +4,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
-from ..errors import InputError
-from ..resampling import Bootstrap
+from ..base.errors import InputError
+from ..results.bootstrap import Bootstrap
 from .canvas import axes_or_new, choose
 from .histogram import draw_histogram
 from .lfdr import draw_lfdr
@@ -15,7 +15,7 @@ from .ratio import draw_ratio
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from ..result import Fit
+    from ..results.fit import Fit
 
 
 def plot_fit(

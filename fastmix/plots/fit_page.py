@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from functools import partial
 from typing import TYPE_CHECKING
 
-from ..diagnostics import LEVELS, Discoveries
 from ..nulls.known import PValue
-from ..resampling import Bootstrap
-from ..result import Fit
+from ..results.bootstrap import Bootstrap
+from ..results.fit import Fit
+from ..scoring.discoveries import LEVELS, Discoveries
 from . import page
 from .bootstrap import describe, plot_bootstrap
 from .canvas import number, percent
@@ -18,7 +18,7 @@ from .page import Html, tag
 from .qq import CEILING, FDR
 
 if TYPE_CHECKING:
-    from ..dominance.goodness import GoodnessOfFit
+    from ..models.tilt.goodness import GoodnessOfFit
 
 TITLES = {
     "histogram": "Does the null fit?",
@@ -85,7 +85,7 @@ def _headlines(fit: Fit, bootstrap: Bootstrap | None) -> Iterator[tuple[str, str
             f"the rows with p \N{LESS-THAN OR EQUAL TO} {found.pvalue:.3g}",
         )
     else:
-        yield name, "0", f"the smallest q-value is {fit.scorer.ranked_qvalues[0]:.2g}"
+        yield name, "0", f"the smallest q-value is {fit.rule.ranked_qvalues[0]:.2g}"
     of_tests = f"of {n_tests:,} tests; " if is_filtered(fit) else ""
     yield "Statistics", f"{fit.n:,}", f"{of_tests}null: {fit.null}, {fit.problem.alternative}"
 
@@ -163,7 +163,7 @@ def _advice(fit: Fit) -> dict[str, str]:
         advice["qq"] += " The number of controls limits how small a p-value can be."
     if fit.null.discrete:
         advice["qq"] += " Tied values make steps, which may lie below the band."
-    if fit.scorer.ranking.pvalues[0] == 0:
+    if fit.rule.ranking.pvalues[0] == 0:
         advice["qq"] += (
             f" Any arrowheads are rows off the scale, with p = 0 or below 1e-{CEILING:g}."
         )
@@ -233,7 +233,7 @@ def _facts(fit: Fit, test: "GoodnessOfFit | None") -> Iterator[tuple[str, str, s
     if fit.refusal is None:
         yield (
             "Smallest q-value",
-            f"{fit.scorer.ranked_qvalues[0]:.3g}",
+            f"{fit.rule.ranked_qvalues[0]:.3g}",
             "No lower FDR gives a call.",
         )
         meaning = "The expected share of wrong calls, if rows are called at a posterior above 0.5."

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..groups import GroupFits, group_name
-from ..resampling import Bootstrap
-from ..result import Fit
-from ..summary import merge_alike
-from ..tally import Tally
+from ..results.bootstrap import Bootstrap
+from ..results.fit import Fit
+from ..results.groups import GroupFits, group_name
+from ..results.summary import merge_alike
+from ..tally.bins import Tally
 from . import page
 from .bars import Bars, span
 from .canvas import ORANGE, finish, percent

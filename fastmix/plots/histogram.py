@@ -4,18 +4,18 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..dominance.problem import Problem
+from ..base.resampling import Interval
 from ..kernels.jit import Floats
+from ..models.problem import Problem
 from ..nulls.known import ChiSquare, FisherF, Folded, NegLog10P, PValue
-from ..resampling import Interval
-from ..tally import Tally
+from ..tally.bins import Tally
 from .bars import Bars, bars_for, span, window
 from .canvas import BLUE, GREY, ORANGE, finish, percent
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from ..result import Fit
+    from ..results.fit import Fit
 
 PVALUE_BARS = 40
 
@@ -41,11 +41,11 @@ def statistic_window(fit: "Fit") -> Interval:
 
 
 def draw_histogram(fit: "Fit", ax: "Axes") -> None:
-    problem, tally, posterior = fit.problem, fit.tally, 1 - fit.scorer.bin_lfdr
-    largest = float(fit.scorer.ranking.pvalues[-1]) if is_filtered(fit) else fit.screening.top
+    problem, tally, posterior = fit.problem, fit.tally, 1 - fit.rule.bin_lfdr
+    largest = float(fit.rule.ranking.pvalues[-1]) if is_filtered(fit) else fit.screening.top
     if as_pvalues := shown_as_pvalues(problem):
-        order, pvalues = fit.scorer.ranking.order, fit.scorer.ranking.pvalues
-        smallest = np.minimum(fit.scorer.ranking.at_low, fit.scorer.ranking.at_high)[order]
+        order, pvalues = fit.rule.ranking.order, fit.rule.ranking.pvalues
+        smallest = np.minimum(fit.rule.ranking.at_low, fit.rule.ranking.at_high)[order]
         tally, posterior = Tally(smallest, pvalues, tally.counts[order]), posterior[order]
         problem = Problem(tally, PValue(), "less")
         bars = Bars.of(tally, (0, largest if largest > 1e-280 else 1), PVALUE_BARS)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..errors import InputError
+from ..base.errors import InputError
 from .canvas import GREY, PALETTE, choose, label_axes, new_figure, render, require_matplotlib
 
 if TYPE_CHECKING:

@@ -4,9 +4,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..errors import InputError
+from ..base.errors import InputError
+from ..base.resampling import Interval
 from ..kernels.jit import Floats
-from ..resampling import Bootstrap, Interval
+from ..results.bootstrap import Bootstrap
 from .bars import LARGEST, span
 from .canvas import BLUE, ORANGE, finish, mark_off_scale, set_height
 from .histogram import shown_as_pvalues, statistic_label, statistic_window
@@ -15,7 +16,7 @@ from .qq import CEILING, FDR, NEGLOG10_P, neglog10_pvalue
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from ..result import Fit
+    from ..results.fit import Fit
 
 NORMAL_SCORES = np.linspace(-12, 12, 961)
 SETTLED = 0.005  # A change in the local FDR that is too small to see.
@@ -62,7 +63,7 @@ def _position(fit: "Fit", x: Floats) -> Floats:
     """Where statistics lie on the x axis."""
     if not shown_as_pvalues(fit.problem):
         return x
-    return np.minimum(neglog10_pvalue(fit.problem, x, fit.scorer.pvalue(x)), CEILING)
+    return np.minimum(neglog10_pvalue(fit.problem, x, fit.rule.pvalue(x)), CEILING)
 
 
 def _curve(fit: "Fit", x: Floats) -> tuple[Floats, Floats]:
@@ -70,7 +71,7 @@ def _curve(fit: "Fit", x: Floats) -> tuple[Floats, Floats]:
     position = _position(fit, x)
     order = position.argsort(kind="stable")
     order = order[np.abs(position[order]) < LARGEST]
-    return position[order], fit.scorer.lfdr(x)[order]
+    return position[order], fit.rule.lfdr(x)[order]
 
 
 def _changing(position: Floats, lfdr: Floats) -> Interval:

@@ -24,7 +24,7 @@ from .canvas import (
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from ..location.result import LocationFit
+    from ..results.location import LocationFit
 
 POINTS = 601
 REACH = 4.5  # How much of G is shown, in units of its scale.

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from functools import partial
 
-from ..location.result import LocationFit
-from ..resampling import Bootstrap
+from ..results.bootstrap import Bootstrap
+from ..results.location import LocationFit
 from . import page
 from .canvas import number, percent
 from .fit_page import all_notes, bootstrap_section

@@ -5,7 +5,7 @@ import html
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING
 
-from .. import __version__
+from ..base.version import VERSION
 from .canvas import render
 
 if TYPE_CHECKING:
@@ -121,6 +121,6 @@ def document(heading: str, title: str | None, body: Iterable[str]) -> bytes:
         f'<link rel="icon" href="data:,">{tag("title", title or heading)}<style>{STYLE}</style>'
     )
     top = tag("h1", heading), aside(title) if title else ""
-    page = tag("body", *top, *body, tag("footer", f"Written by fastmix {__version__}."))
+    page = tag("body", *top, *body, tag("footer", f"Written by fastmix {VERSION}."))
     text = f'<!DOCTYPE html>\n<html lang="en"><head>{head}</head>{page}</html>\n'
     return text.encode(errors="backslashreplace")

@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy import special
 
-from ..dominance.problem import Problem
 from ..kernels.jit import Floats, Ints
+from ..models.problem import Problem
 from .canvas import BLUE, GREY, ORANGE, PALE, finish, set_height
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from ..result import Fit
+    from ..results.fit import Fit
 
 NEGLOG10_P = "\N{MINUS SIGN}log\N{SUBSCRIPT ONE}\N{SUBSCRIPT ZERO} p"
 POINTS = 400
@@ -64,8 +64,8 @@ def draw_qq(fit: "Fit", ax: "Axes") -> None:
 
 def _observed(fit: "Fit", ranks: Ints) -> Floats:
     """-log10 p of the rows at these ranks. The fit's own ranking ties those that underflow."""
-    order = fit.scorer.ranking.order
-    heights = neglog10_pvalue(fit.problem, fit.tally.points[order], fit.scorer.ranking.pvalues)
+    order = fit.rule.ranking.order
+    heights = neglog10_pvalue(fit.problem, fit.tally.points[order], fit.rule.ranking.pvalues)
     descending = (-heights).argsort(kind="stable")
     return heights[descending[fit.tally.counts[order[descending]].cumsum().searchsorted(ranks)]]
 

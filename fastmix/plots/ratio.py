@@ -4,14 +4,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..dominance.cdf import ratio_curve
+from ..models.cdf.estimate import ratio_curve
 from .canvas import BLUE, GREY, ORANGE, finish, set_height
 from .histogram import is_filtered
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from ..result import Fit
+    from ..results.fit import Fit
 
 STEADY_FROM = 0.1  # Below this alpha the ratio is mostly noise, and does not set the axis.
 
@@ -39,7 +39,7 @@ def draw_ratio(fit: "Fit", ax: "Axes") -> None:
         heights.append(1 - getattr(fit.estimate, "raw_pi1", fit.pi1))
         ax.plot(chosen, heights[-1], "o", color=ORANGE, clip_on=False, label="Chosen point")
     if is_filtered(fit):
-        largest = fit.scorer.ranking.pvalues[-1]
+        largest = fit.rule.ranking.pvalues[-1]
         text = f"Rows with p > {largest:.2g} are not in the input,\nand are taken to be flat"
         ax.text(0.03, 0.6, text, transform=ax.transAxes, color=GREY, size="small")
 

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from ..dominance import intervals
-from ..dominance.methods import METHODS
-from ..dominance.problem import Estimate
-from ..dominance.tilt import TiltEstimate
-from ..errors import InputError
-from ..resampling import Interval, Seed, check_level, check_resamples
-from ..workers import Workers
+from ..base.errors import InputError
+from ..base.resampling import Interval, Seed, check_level, check_resamples
+from ..base.workers import Workers
+from ..models.estimators import METHODS
+from ..models.problem import Estimate
+from ..models.tilt.estimate import TiltEstimate
+from ..results import intervals
 from .models import MODELS
 from .table import Table
 from .trials import Design, Estimator, Models, Outcome, Sample, Sizes, mean
@@ -25,7 +25,7 @@ def estimation_study(
     models: Models = tuple(MODELS),
     pi1: float | Sequence[float] = (0.05, 0.2, 0.5, 0.8, 0.95),
     sizes: Sizes = (30, 100),
-    methods: str | Sequence[str] = METHODS,
+    methods: str | Sequence[str] = tuple(METHODS),
     literal: bool = False,
     repetitions: int = 1000,
     interval: str = "wald",

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..arrays import as_floats
-from ..dominance.methods import METHODS
-from ..errors import InputError
+from ..base.arrays import as_floats
+from ..base.errors import InputError
+from ..base.resampling import Seed
+from ..base.workers import Workers
 from ..kernels.jit import Floats
-from ..resampling import Seed
-from ..workers import Workers
+from ..models.estimators import METHODS
 from .table import Table
 from .trials import Design, Estimator, Models, Sample, Sizes, mean
 
@@ -23,7 +23,7 @@ def influence_study(
     models: Models = ("M1", "M2", "M3"),
     pi1: float | Sequence[float] = (0.25, 0.75),
     sizes: Sizes = 100,
-    methods: str | Sequence[str] = METHODS,
+    methods: str | Sequence[str] = tuple(METHODS),
     literal: bool = False,
     repetitions: int = 50,
     outliers: ArrayLike = range(-30, 21),

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from ..dominance.tilt import TiltEstimate
-from ..errors import InputError
-from ..resampling import Seed, check_resamples
-from ..workers import Workers
+from ..base.errors import InputError
+from ..base.resampling import Seed, check_resamples
+from ..base.workers import Workers
+from ..models.tilt.estimate import TiltEstimate
 from .table import Table
 from .trials import Design, Estimator, Models, Sample, Sizes, mean
 

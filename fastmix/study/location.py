@@ -13,15 +13,15 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
-from ..arrays import as_floats
-from ..errors import InputError
+from ..api.location import fit_location
+from ..api.normal_mixture import fit_normal_mixture
+from ..base.arrays import as_floats
+from ..base.errors import InputError
+from ..base.resampling import Seed, check_level, check_resamples, generator
+from ..base.workers import Workers, report
 from ..kernels.jit import Floats
-from ..location.api import fit_location
-from ..location.normal import fit_normal_mixture
-from ..location.objective import check_components
-from ..location.sample import check_k
-from ..resampling import Seed, check_level, check_resamples, generator
-from ..workers import Workers, report
+from ..models.location.objective import check_components
+from ..models.location.sample import check_k
 from .table import Table
 from .trials import MAX_RESULTS, MAX_SIZE, listed, mean
 

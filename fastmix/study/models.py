@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
-from ..errors import InputError
+from ..base.errors import InputError
 from ..kernels.jit import Floats
 from ..nulls import Alternative, Null, choose_alternative, parse_null
 

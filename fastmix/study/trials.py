@@ -12,15 +12,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..dominance.methods import estimator
-from ..dominance.problem import Estimate, Problem
-from ..errors import InputError
+from ..base.errors import InputError
+from ..base.resampling import Seed, generator
+from ..base.workers import Workers, report
 from ..kernels.jit import Floats
+from ..models.estimators import estimator
+from ..models.problem import Estimate, Problem
 from ..nulls import Control, Null
 from ..nulls.control import CONTROL_BINNING
-from ..resampling import Seed, generator
-from ..tally import Tally
-from ..workers import Workers, report
+from ..tally.bins import Tally
 from .models import Model, parse_model
 
 Models = str | Model | Sequence[str | Model]
@@ -223,4 +223,4 @@ def _estimator(text: str, literal: bool) -> Estimator:
         options[key] = {"true": True, "false": False}.get(value.lower(), value)
         with suppress(ValueError):
             options[key] = int(value) if value.isdigit() else float(value)
-    return estimator(name, **options)
+    return estimator(name, options)

@@ -17,7 +17,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import fastmix
-from fastmix.errors import InputError
+from fastmix.base.errors import InputError
 
 Z = fastmix.simulate(400, pi1=0.3).z.round(4).tolist()
 TABLE = pa.table({"gene": [f"{i:03}" for i in range(400)], "z": Z})

@@ -139,7 +139,7 @@ def test_odd_arguments_are_named(command, line, cause):
 
 
 def test_windows_calls_nul_a_terminal_and_refuses_wildcards(command, monkeypatch):
-    from fastmix.io.storage import Location
+    from fastmix.io.paths.storage import Location
 
     def no_size(descriptor):
         raise OSError("The handle is invalid")

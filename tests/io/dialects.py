@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import pyarrow as pa
 
-from fastmix.errors import InputError
+from fastmix.base.errors import InputError
 from fastmix.io import open_source
 
 WORDS = ["kinase", "é", "NA", "5'UTR", "a b", "a,b", "a;b", "x|y", '3" end', "C:\\d", "two\nlines"]

@@ -4,8 +4,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from fastmix.io import open_source, write_output
-from fastmix.workers import Workers
+from fastmix.base.workers import Workers
+from fastmix.io import Annotation, open_sink, open_source
 
 ADDED = {"twice": pa.float64()}
 ONE_THREAD = Workers()
@@ -17,7 +17,8 @@ def twice(batch):
 
 def copy(data, output, annotate=twice, added=ADDED, workers=ONE_THREAD, identity="", **options):
     source = open_source(data, ["z"], exclude=output, **options)
-    return write_output(source, output, annotate, added=added, workers=workers, identity=identity)
+    with open_sink(source, output) as sink:
+        return sink.write(Annotation(annotate, added, source.names, identity), workers)
 
 
 def batches(source, columns=None):

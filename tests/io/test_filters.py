@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from fastmix.errors import InputError
+from fastmix.base.errors import InputError
 from fastmix.io import Batch, Filter
 
 TYPED = Batch(

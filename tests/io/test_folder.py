@@ -15,9 +15,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from fastmix.errors import InputError
-from fastmix.io import claims, open_source, parquet_reader
-from fastmix.workers import Workers
+from fastmix.base.errors import InputError
+from fastmix.base.workers import Workers
+from fastmix.io import open_source
+from fastmix.io.parquet import reader as parquet_reader
+from fastmix.io.paths import claims
 from tests.io.helpers import copy, everything_in, numbers, save, table, twice
 
 

@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import fastmix
-from fastmix.errors import InputError
+from fastmix.base.errors import InputError
 from fastmix.io import open_source
 from tests.io.helpers import numbers, table
 

@@ -15,17 +15,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from fastmix.errors import InputError
-from fastmix.io import (
-    atomic_output,
-    check_output,
-    check_side_output,
-    open_source,
-    parquet_writer,
-    text_reader,
-    write_table,
-)
-from fastmix.workers import Workers
+from fastmix.base.errors import InputError
+from fastmix.base.workers import Workers
+from fastmix.io import atomic_output, check_side_output, open_sink, open_source, write_table
+from fastmix.io.sinks import parquet as parquet_writer
+from fastmix.io.text import reader as text_reader
 from tests.io.helpers import ADDED, copy, everything_in, numbers, save, table, twice
 
 EVERY_TYPE = pa.table(
@@ -44,6 +38,11 @@ EVERY_TYPE = pa.table(
         "bytes": [b"\xff", b"", None],
     }
 )
+
+
+def check_output(source, output, added):
+    with open_sink(source, output) as sink:
+        sink.check(added)
 
 
 @pytest.mark.parametrize("keep", [None, [True, False, True], [False] * 3])

@@ -14,8 +14,10 @@ import pyarrow.parquet as pq
 import pytest
 
 import fastmix
-from fastmix import InputError, api
-from fastmix.io import open_source, parquet_reader, write_table
+from fastmix import InputError
+from fastmix.api import dominance as api
+from fastmix.io import open_source, write_table
+from fastmix.io.parquet import reader as parquet_reader
 from tests import naive
 from tests.io.helpers import batches, save
 

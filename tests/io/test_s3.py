@@ -14,11 +14,12 @@ import pyarrow as pa
 import pytest
 
 import fastmix
+from fastmix.base.errors import InputError
+from fastmix.base.workers import Workers
 from fastmix.cli.main import run
-from fastmix.errors import InputError
-from fastmix.io import open_source, rows, write_table
-from fastmix.io.markers import record_of
-from fastmix.workers import Workers
+from fastmix.io import open_source, write_table
+from fastmix.io.paths.markers import record_of
+from fastmix.io.sinks import rows
 from tests.io.helpers import batches, copy, numbers, table, twice
 
 moto = pytest.importorskip("moto.server")

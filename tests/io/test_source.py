@@ -10,9 +10,10 @@ import pyarrow.parquet as pq
 import pytest
 from numpy.testing import assert_array_equal
 
-from fastmix.errors import InputError
+from fastmix.base.errors import InputError
 from fastmix.io import batch as batch_module
-from fastmix.io import frames, is_table, open_source, parquet_reader
+from fastmix.io import frames, is_table, open_source
+from fastmix.io.parquet import reader as parquet_reader
 from tests.io.helpers import batches, numbers, save, table
 
 
@@ -215,7 +216,8 @@ def test_a_change_in_the_middle_of_reading_is_noticed(tmp_path):
 
 @pytest.mark.parametrize("name", ["a.parquet", "a.csv", "a.csv.gz"])
 def test_progress_adds_up_to_the_size(tmp_path, monkeypatch, name):
-    from fastmix.io import text_reader, write_table
+    from fastmix.io import write_table
+    from fastmix.io.text import reader as text_reader
 
     amounts = []
     for module in (parquet_reader, text_reader):

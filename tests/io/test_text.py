@@ -11,8 +11,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
-from fastmix.errors import InputError
-from fastmix.io import open_source, text_reader
+from fastmix.base.errors import InputError
+from fastmix.io import open_source
+from fastmix.io.text import reader as text_reader
 from tests.io.helpers import batches, numbers, table
 
 FORMS = {

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fastmix.io import text_reader
-from fastmix.io.text_blocks import ANY_BLANKS, Cells
-from fastmix.kernels.cells import BEYOND, LINE, TEXT
+from fastmix.io.text import reader as text_reader
+from fastmix.io.text.blocks import ANY_BLANKS, Cells
+from fastmix.kernels.delimited import BEYOND, LINE, TEXT
 from tests.io.dialects import COMPRESSIONS, Sample, damaged, read
 
 SEEDS = range(80)

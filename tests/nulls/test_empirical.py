@@ -11,7 +11,7 @@ import fastmix
 from fastmix.kernels.misfit import least_deviance
 from fastmix.nulls.empirical import Empirical
 from fastmix.nulls.peak import NODES
-from fastmix.tally import Tally
+from fastmix.tally.bins import Tally
 from tests import naive
 
 

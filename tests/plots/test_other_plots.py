@@ -10,9 +10,9 @@ from scipy import stats
 import fastmix
 from fastmix.plots import check_figure, plot_influence, plot_location, save_influence
 from fastmix.plots.bars import Bars, span, window
-from fastmix.resampling import Bootstrap, Spread
+from fastmix.results.bootstrap import Bootstrap, Spread
 from fastmix.study.table import Table
-from fastmix.tally import Tally
+from fastmix.tally.bins import Tally
 
 NOT_A_FORMULA = r"$\nonsense{$"
 ORDINARY = st.floats(-1e100, 1e100, allow_subnormal=False).filter(lambda x: not 0 < abs(x) < 1e-100)

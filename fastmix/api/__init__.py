@@ -1,0 +1,1 @@
+"""The public functions: the only place that joins passes to models."""

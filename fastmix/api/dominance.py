@@ -1,0 +1,274 @@
+"""`fit` and `score`."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from numbers import Real
+from typing import TYPE_CHECKING, Any, Literal, Unpack, overload
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import ArrayLike
+
+from ..base.arrays import as_floats, as_vector
+from ..base.errors import InputError
+from ..base.keywords import checked_keywords
+from ..base.observations import array_statistics, beside
+from ..base.workers import Workers
+from ..io import NO_SURVEY, Source, Survey, held, is_table, label_array, open_sink
+from ..kernels.jit import Floats
+from ..models.analysis import Analysis
+from ..passes.controls import read_controls
+from ..passes.counting import Reading, read_table, refuse_table_options, tally_array
+from ..passes.origin import Origin
+from ..passes.provenance import record_run
+from ..passes.selection import ARRAY, Selection
+from ..results.annotating import OutputOptions, Path, request_scores
+from ..results.fit import Fit
+from ..results.groups import GroupFits
+from ..tally.bins import Tally
+from ..tally.piles import Label, Pile
+from .fitting import check_strictly, fit_reading
+from .options import FitOptions
+
+if TYPE_CHECKING:
+    from ..results.tilt import TiltFit
+
+Tilted = Literal["mle", "mhde"]
+Groups = str | Sequence[Any] | ArrayLike
+BESIDE = ("se", "df", "counts", "by", "block")  # Options that can be arrays beside the statistics.
+
+
+class ScoreOptions(FitOptions, OutputOptions, total=False):
+    pass
+
+
+@overload
+def fit(
+    data: Any, *, by: None = None, method: Tilted, **options: Unpack[FitOptions]
+) -> "TiltFit": ...
+@overload
+def fit(
+    data: Any, *, by: None = None, method: str = "cdf", **options: Unpack[FitOptions]
+) -> Fit: ...
+@overload
+def fit(
+    data: Any, *, by: Groups, method: str = "cdf", **options: Unpack[FitOptions]
+) -> GroupFits: ...
+@checked_keywords(FitOptions)
+def fit(data: Any, *, by: Any = None, method: str = "cdf", **options: Any) -> Any:
+    """Estimate the share of statistics that are not null, in one pass and bounded memory.
+
+    Parameters
+    ----------
+    data : array, data frame, Arrow stream, path, glob, folder or list of paths
+        The statistics. Missing values are skipped. Files are Parquet, delimited text, Excel
+        workbooks, or Feather (Arrow IPC); "-" is standard input.
+    column : str
+        The column of statistics, in a frame or file.
+    null : str or frozen SciPy distribution
+        "normal", "t:DF", "chi2:DF", "f:DF1,DF2", "pvalue", "neglog10p" or "empirical".
+    control : array, data frame or paths
+        A sample from the null. Give one of `null`, `control` and `control_where`.
+    alternative : {"greater", "less", "two-sided"}
+        Where the signal lies. Required with controls or a SciPy distribution.
+    method : {"cdf", "multinomial", "mle", "mhde"}
+        The estimator. `literal=True` gives it as Wu, Abedin and Nettleton (2018) print it.
+    pi0 : float
+        Use this null share instead of the estimate; 1 gives Benjamini-Hochberg q-values.
+    n_tests : int, or mapping from group to int
+        How many tests were run, if the input holds only the most significant.
+    se, counts : column name or array
+        Standard errors by which to divide the statistics; how often each one occurs.
+    df : column name, array or number
+        With the null "t", each row's degrees of freedom.
+    where, control_where : str or list of str
+        Conditions such as "baseMean>5", which pick the rows to use and the control rows.
+    by, block : column name, list of them, "file", or array
+        Fit each group separately; resample whole blocks in `Fit.bootstrap`.
+    control_column, control_counts
+        As `column` and `counts`, for the controls. The column "*" takes a whole matrix.
+    alpha_min, monotone : options of the method "cdf"
+    cells : option of the method "multinomial"
+    tilt, transform : options of the methods "mle" and "mhde"
+    encoding : str
+        Of text files.
+    sheet, control_sheet : str or int
+        Of a workbook, by name or by number from 1; by default, the first.
+    strict : bool
+        Raise an error if a note says that the data contradict the model.
+    threads : int
+    client : dask.distributed.Client
+        Read files on this cluster. Neither changes the result.
+
+    Returns
+    -------
+    Fit; TiltFit for "mle" and "mhde"; or with `by` GroupFits, a mapping from group to fit
+
+    Examples
+    --------
+    >>> import fastmix
+    >>> z = fastmix.simulate(100_000, pi1=0.1, rng=0).z
+    >>> round(fastmix.fit(z, null="normal").pi1, 2)
+    0.1
+    """
+    return analyse(data, options | {"by": by, "method": method})
+
+
+@overload
+def score(
+    data: Any, output: Path, *, by: None = None, method: Tilted, **options: Unpack[ScoreOptions]
+) -> "TiltFit": ...
+@overload
+def score(
+    data: Any,
+    output: Path,
+    *,
+    by: None = None,
+    method: str = "cdf",
+    **options: Unpack[ScoreOptions],
+) -> Fit: ...
+@overload
+def score(
+    data: Any, output: Path, *, by: Groups, method: str = "cdf", **options: Unpack[ScoreOptions]
+) -> GroupFits: ...
+@checked_keywords(OutputOptions, FitOptions)
+def score(data: Any, output: Path, *, by: Any = None, method: str = "cdf", **options: Any) -> Any:
+    """Fit a table, and write it out again with each row's `qvalue`, `lfdr` and `posterior`.
+
+    The table is streamed twice, so it may be of any length. The output appears whole or not at all.
+
+    Parameters
+    ----------
+    data : path, glob, folder, list of paths, or data frame
+    output : path
+        A .parquet, .csv, .tsv or .txt file (text may end in .gz), or a folder ending in "/".
+        "-" writes text to standard output.
+    add : str or list of str
+        More columns: "pvalue", and "call" for whether the posterior exceeds `threshold`.
+    prefix : str
+        Put before the names of the new columns.
+    keep : str or list of str
+        Write only the rows that meet conditions such as "qvalue<0.05".
+    **options
+        These, and the other keywords, are those of `fit`.
+
+    Returns
+    -------
+    Fit, or with `by` a mapping from group to Fit
+
+    Examples
+    --------
+    >>> import fastmix
+    >>> fastmix.simulate(1000, rng=0).write("stats.parquet")
+    >>> fastmix.score("stats.parquet", "scored.parquet", column="z", null="normal").n
+    1000
+    """
+    if output is None:
+        raise InputError("score needs an output; to get a data frame, use fit(...).annotate(...)")
+    return analyse(data, options | {"by": by, "method": method}, output)
+
+
+def analyse(
+    data: Any, options: Mapping[str, Any], output: Path | None = None, seed: int | None = None
+) -> Fit | GroupFits:
+    """Fit, and score if there is an `output`. The `seed` of later resampling is only recorded."""
+    job = _Job.of(data, options, seed)
+    data = held(data, options.get("sheet"))
+    if not is_table(data):
+        if output is not None:
+            raise InputError(
+                "score reads files or a data frame; for an array, use fit(...).score(...)"
+            )
+        return job.fit_arrays(data)
+    source, selection = job.selection.given(job.options).open(data, exclude=output)
+    if output is None:
+        return job.fit_table(source, selection)[0]
+    with open_sink(source, output) as sink:
+        request = request_scores(sink, options)
+        fitted, survey = job.fit_table(source, selection, output, sink.survey)
+        fitted = fitted.scorable()
+        fitted.write(sink, selection, request, options, job.run, survey)
+    return fitted
+
+
+@dataclass(frozen=True, eq=False)
+class _Job:
+    """Pass 1 and the fit, with options that have been checked."""
+
+    options: Mapping[str, Any]
+    analysis: Analysis
+    selection: Selection
+    workers: Workers
+    run: Mapping[str, Any]
+
+    @classmethod
+    def of(cls, data: Any, options: Mapping[str, Any], seed: int | None) -> "_Job":
+        run, df = record_run(data, options, seed), options.get("df")
+        if isinstance(df, Real) and str(options.get("null")).strip().lower() == "t":
+            options = {**options, "null": f"t:{df}", "df": None}
+        analysis = Analysis.of(options)
+        selection = Selection(encoding=options.get("encoding", "utf-8"))
+        workers = Workers.of(options.get("threads"), options.get("client"))
+        return cls(
+            options, analysis, replace(selection, valid_range=analysis.valid_range), workers, run
+        )
+
+    def fit_table(
+        self, source: Source, selection: Selection, output: Any = None, survey: Survey = NO_SURVEY
+    ) -> tuple[Fit | GroupFits, Survey]:
+        """It also learns what writing to `output`, if there is one, needs to know."""
+        controls, theirs = self._controls(selection, output)
+        reading = read_table(source, selection, self.analysis.binning, self.workers, survey)
+        if selection.control_where and not reading.controls:
+            raise InputError("there are no controls: no row matches control_where")
+        origin = reading.origin(source, selection, theirs)
+        return self._fit(reading, controls, selection, origin), reading.survey
+
+    def fit_arrays(self, data: Any) -> Fit | GroupFits:
+        options, binning = self.options, self.analysis.binning
+        refuse_table_options(**{n: options.get(n) for n in ("column", "where", "control_where")})
+        arrays = {name: options[name] for name in BESIDE if options.get(name) is not None}
+        refuse_table_options(**{f"{n}={a!r}": a for n, a in arrays.items() if isinstance(a, str)})
+        se, df, counts = (arrays.get(name) for name in ("se", "df", "counts"))
+        values = array_statistics(as_vector(data), se, df, self.analysis.valid_range)
+        selection = self.selection.given(dict.fromkeys(["column", *arrays], ARRAY))
+        controls, theirs = self._controls(selection, None)
+        if selection.by or selection.block:  # They take the same path as in a file.
+            table = _as_table(as_floats(values), arrays)
+            source, named = self.selection.given({n: n for n in table.column_names}).open(table)
+            reading = read_table(source, named, binning, self.workers)
+        else:
+            pile = Pile(binning, [tally_array(values, counts, binning, self.workers)])
+            reading = Reading({(): pile}, {}, 0, NO_SURVEY, Counter())
+        return self._fit(reading, controls, selection, Origin(controls=theirs))
+
+    def _controls(self, like: Selection, output: Any) -> tuple[dict[Label, Tally], Origin | None]:
+        control = held(self.options.get("control"), self.options.get("control_sheet"))
+        if control is None:
+            return {}, None
+        return read_controls(control, self.options, like, output, self.workers)
+
+    def _fit(
+        self,
+        reading: Reading,
+        controls: Mapping[Label, Tally],
+        selection: Selection,
+        origin: Origin,
+    ) -> Fit | GroupFits:
+        origin, threads = replace(origin, run=self.run), self.workers.threads
+        fitted = fit_reading(self.analysis, reading, controls, selection, origin, threads)
+        if self.options.get("strict"):
+            check_strictly(fitted)
+        return fitted
+
+
+def _as_table(values: Floats, arrays: Mapping[str, Any]) -> pa.Table:
+    columns = {"column": values, "counts": beside(values, arrays.get("counts"), "counts")}
+    for name in arrays.keys() & {"by", "block"}:
+        if (shape := np.shape(arrays[name])) != values.shape:
+            raise InputError(
+                f"there are {len(values):,} statistics, but {name} has {np.prod(shape):,} values"
+            )
+        columns[name] = label_array(arrays[name])
+    return pa.table({name: column for name, column in columns.items() if column is not None})

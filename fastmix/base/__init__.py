@@ -1,0 +1,1 @@
+"""What every layer needs: errors, arrays, workers and the resampling engine."""

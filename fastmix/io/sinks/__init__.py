@@ -1,0 +1,1 @@
+"""Where annotated rows go."""

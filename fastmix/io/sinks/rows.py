@@ -1,0 +1,121 @@
+"""Pass 2 for one output file: read, annotate, encode and write."""
+
+import re
+from collections.abc import Generator, Iterable, Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+import pyarrow as pa
+
+from ...base.errors import InputError
+from ..batch import Batch, Part
+from ..columns import from_numpy, take_rows
+from ..overlap import overlapped
+from ..paths.storage import Location, failing_as
+from ..source import Source
+from ..spelling import without_missing
+from .parquet import ParquetFormat
+from .sink import Annotate
+
+MAX_S3_BYTES = 5 << 30  # The most that S3 copies in one request, which is how a draft is moved.
+_EXTENSION = re.compile(r"\.(parquet|(csv|tsv|txt)(\.gz)?)$", re.I)
+
+
+class Format(Protocol):
+    def check(self, column: pa.Array, field: pa.Field) -> None:
+        """Refuse a column, given some of its rows, if the format cannot hold it."""
+
+    def encode(self, table: pa.RecordBatch) -> Any:
+        """Do the share of the work that any thread can do."""
+
+    def write(self, stream: pa.NativeFile, encoded: Iterable[Any]) -> None:
+        """Write a whole file."""
+
+
+def extension_of(output: Location, default: str | None = None) -> str:
+    if match := _EXTENSION.search(output.basename):
+        return match[0].lower()
+    if default is None:
+        raise InputError(
+            f"cannot tell the format of {output.name}: end it with .parquet, .csv, .tsv or .txt "
+            "(text may add .gz), or with / for a folder of parts"
+        )
+    return default
+
+
+def format_for(extension: str, schema: pa.Schema, source: Source | None = None) -> Format:
+    if extension == ".parquet":
+        return ParquetFormat.of(schema)
+    from .text import TextFormat
+
+    if source is None or not source.is_text:
+        return TextFormat.of(extension, schema, (), typed=True)
+    # A workbook's "=A1" is text there, as a folder's name is. Only a text file's was live already.
+    from_sheet = any(part.sheet is not None for part in source.parts)
+    verbatim = () if from_sheet else set(source.names) - set(source.parts[0].folders)
+    return TextFormat.of(extension, schema, verbatim, typed=False)
+
+
+@dataclass(frozen=True)
+class RowWriter:
+    """Writes parts to a file, with columns added. A thread or a cluster's worker runs it."""
+
+    output: str  # For messages.
+    passed: pa.Schema
+    added: Mapping[str, pa.DataType]
+    annotate: Annotate
+    format: Format
+
+    def write(self, parts: Sequence[Part], file: Location, threads: int = 1) -> int:
+        """Return the number of rows written."""
+        rows = 0
+
+        def counted(pieces: Iterable[tuple[int, Any]]) -> Generator[Any, None, None]:
+            nonlocal rows
+            for count, piece in pieces:
+                rows += count
+                if file.store.startswith("s3") and stream.tell() > MAX_S3_BYTES:
+                    raise InputError(
+                        f"{self.output} would pass the limit of {MAX_S3_BYTES >> 30} GiB for one "
+                        "file in S3; end it with / to write a folder of parts"
+                    )
+                yield piece
+
+        batches = (batch for part in parts for batch in part.batches(None, threads))
+        with (
+            failing_as("write", self.output),
+            file.create() as stream,
+            closing(overlapped(self._encode, batches, threads)) as pieces,
+        ):
+            self.format.write(stream, counted(pieces))
+        return rows
+
+    def _encode(self, batch: Batch) -> tuple[int, Any]:
+        values, keep = self.annotate(batch)
+        columns = [typed(batch, field) for field in self.passed]
+        columns += map(from_numpy, values, self.added.values())
+        if keep is not None:
+            chosen = np.flatnonzero(keep)
+            columns = [take_rows(column, chosen) for column in columns]
+        table = pa.RecordBatch.from_arrays(columns, schema=with_added(self.passed, self.added))
+        return len(table), self.format.encode(table)
+
+
+def with_added(schema: pa.Schema, added: Mapping[str, pa.DataType]) -> pa.Schema:
+    return pa.schema([*schema, *added.items()], schema.metadata)
+
+
+def typed(batch: Batch, field: pa.Field) -> pa.Array:
+    """A column of one file, in the type that it has in the output."""
+    column = batch.table.column(field.name)
+    if column.type == field.type:
+        return column
+    if pa.types.is_null(column.type):
+        return pa.nulls(len(column), field.type)
+    if batch.decimal is None:
+        return column.cast(field.type)
+    if pa.types.is_floating(field.type):
+        return from_numpy(batch.numbers(field.name))
+    return without_missing(column).cast(field.type)

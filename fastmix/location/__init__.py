@@ -1,1 +1,0 @@
-"""Shifted copies of one symmetric distribution (Hunter, Wang and Hettmansperger, 2006)."""

@@ -1,0 +1,1 @@
+"""The c.d.f. method, which is the default."""

@@ -1,0 +1,1 @@
+"""Mixtures of shifted copies of one symmetric distribution."""

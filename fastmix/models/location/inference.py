@@ -1,0 +1,195 @@
+"""The bootstrap of a location fit, and the test that chooses K. Every refit is global."""
+
+from contextlib import closing
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from ...base.resampling import Multinomial, Replicates, Resampler, Seed, generator, replicate
+from ...base.workers import Workers, report
+from ...kernels.jit import Floats, Ints
+from .component import deconvolve, polish
+from .curve import Curve, pool
+from .estimate import CLEAR_ASYMMETRY, Estimate, Problem, component_variance
+from .posterior import Posterior
+from .region import Box
+from .search import MAX_CERTIFIED_K, QUICK, Search
+
+EXACT_KNOTS = 512  # Up to here a replicate keeps every distinct value.
+BATCH = 8
+TEST_RESAMPLES = 199
+TEST_LEVEL = 0.05
+STRICT_LEVEL = 0.01
+ENOUGH = 20  # A test stops at this many samples as asymmetric as the data: it cannot reject.
+
+
+def parameters(locations: Floats, weights: Floats, variance: float) -> dict[str, float]:
+    """Name the parameters, in the order of a replicate's row."""
+    names = [f"{kind}{a + 1}" for kind in ("location", "weight") for a in range(len(weights))]
+    values = map(float, [*locations, *weights, variance])
+    return dict(zip([*names, "variance"], values, strict=True))
+
+
+def coarse_size(curve: Curve, k: int) -> int:
+    """Enough knots to keep the error of the ramps a small part of the standard error."""
+    if len(curve.knots) <= EXACT_KNOTS:
+        return len(curve.knots)
+    return min(max(k, 2) * max(96, int(3 * curve.n**0.25)), 4096)
+
+
+def pool_moments(curve: Curve, kept: Ints) -> tuple[Floats, Floats, Floats]:
+    """The count, mean and variance of each cell that the `kept` knots make."""
+    counts = pool(curve.cells, kept)
+    owner = np.arange(len(counts)).repeat(pool(np.ones(len(curve.cells)), kept).astype(int))
+    shares = curve.cells / np.maximum(counts, 1)[owner]
+    means = pool(shares * curve.middles, kept)
+    with np.errstate(over="ignore"):
+        return counts, means, pool((np.sqrt(shares) * (curve.middles - means[owner])) ** 2, kept)
+
+
+@dataclass(frozen=True, eq=False)
+class _Refit:
+    """Refits counts in fixed cells, within the box of the original fit."""
+
+    k: int
+    box: Box
+    literal: bool
+    cuts: Floats
+    knots: Floats
+    means: Floats
+    variances: Floats
+
+    def __call__(self, batch: Floats) -> Floats:
+        return np.array([self._row(cells) for cells in batch])
+
+    def _row(self, cells: Floats) -> list[float]:
+        found = Search(Curve(self.knots, cells), not self.literal, self.cuts).locate(self.k, QUICK)
+        locations = self.box.from_unit(found.theta)
+        estimate = Estimate(locations, found.weights, at_medians=found.at_medians)
+        seen = cells > 0
+        within = float(cells[seen] @ self.variances[seen])
+        variance = component_variance(self.means[seen], cells[seen], within, estimate, self.literal)
+        return [
+            *estimate.locations,
+            *estimate.weights,
+            variance,
+            found.certified or found.at_medians,
+        ]
+
+
+def _refit_polished(problem: Problem, k: int, batch: Floats) -> Floats:
+    """The polish smooths the data, so it needs all the bins of the tally."""
+    rows = np.full((len(batch), 2 * k + 2), np.nan)
+    for row, counts in zip(rows, batch, strict=True):
+        seen, tally = counts > 0, problem.tally
+        if seen.sum() > k:
+            whole = counts[seen].astype(np.int64)
+            tally = replace(tally, low=tally.low[seen], high=tally.high[seen], counts=whole)
+            redrawn = replace(problem, tally=tally)
+            found = polish(tally, redrawn.solve(k, QUICK))
+            is_done = found.certified or found.at_medians
+            row[:] = *found.locations, *found.weights, redrawn.variance(found), is_done
+    return rows
+
+
+def bootstrap(
+    problem: Problem,
+    estimate: Estimate,
+    polished: bool,
+    n_resamples: int,
+    rng: Seed,
+    workers: Workers,
+) -> tuple[dict[str, float], Replicates, list[str]]:
+    """The estimates, their replicates, and notes.
+
+    Refits that only started from the estimate would be too narrow.
+    """
+    k, curve = len(estimate.weights), problem.unit_curve
+    estimates = parameters(estimate.locations, estimate.weights, problem.variance(estimate))
+    names = (*estimates, "certified")
+    if polished:
+        draw = Multinomial(problem.tally.n, problem.tally.counts.astype(float))
+        resampler = Resampler((draw,), partial(_refit_polished, problem, k), names, batch=1)
+    else:
+        kept = curve.thinning(coarse_size(curve, k))
+        counts, means, variances = pool_moments(problem.curve, kept)
+        knots = curve.knots[kept]
+        refit = _Refit(k, problem.box, problem.literal, estimate.cuts, knots, means, variances)
+        resampler = Resampler((Multinomial(problem.tally.n, counts),), refit, names, BATCH)
+    replicates = replicate(resampler, n_resamples, rng, workers)
+
+    notes = []
+    crossed = np.mean((replicates.columns["weight1"] > 0.5) != (estimate.weights[0] > 0.5))
+    if k == 2 and crossed > 0.05 and len(estimate.cuts) == 0:
+        notes.append(
+            f"In {crossed:.0%} of the resamples the other component is the heavier one: the data "
+            "allow quite different fits, so trust the intervals and not the estimates."
+        )
+    if k <= MAX_CERTIFIED_K and (unproven := int((replicates.columns["certified"] == 0).sum())):
+        notes.append(f"{unproven:,} refits stopped before their minimum was certified.")
+    return estimates, replicates, notes
+
+
+def level_of_test(problem: Problem, k: int) -> float:
+    """It takes more to overrule clusters that the data plainly show."""
+    return STRICT_LEVEL if k == problem.n_peaks > 1 else TEST_LEVEL
+
+
+def fit_pvalue(problem: Problem, estimate: Estimate, rng: Seed, workers: Workers) -> float:
+    """Test that K components suffice: how often do samples from the fit leave as much asymmetry?"""
+    if problem.asymmetry_ratio(estimate) > CLEAR_ASYMMETRY:
+        return 1 / (1 + TEST_RESAMPLES)
+    k, curve = len(estimate.weights), problem.unit_curve
+    size = coarse_size(curve, k)
+    coarse = curve.thin(size)
+    null = _fitted_curve(problem, coarse, estimate)
+    if size < len(curve.knots):  # Bin the samples as the data are, as that leaves some asymmetry.
+        null = null.thin(size)
+    search = Search(coarse, not problem.literal, estimate.cuts)
+    observed = problem.beyond_rounding(search.minimise(k, QUICK).value) - search.noise
+    test = _Test(
+        replace(search, curve=null),
+        problem.tally.n,
+        problem.box.to_unit(estimate.locations),
+        observed,
+        int(generator(rng).integers(1 << 63)),
+    )
+    samples, found = range(TEST_RESAMPLES), 0
+    with closing(workers.map(test, samples, f"testing k={k}", [1] * len(samples))) as results:
+        for drawn, is_as_asymmetric in enumerate(results, 1):
+            if (found := found + is_as_asymmetric) == ENOUGH:
+                return found / drawn
+    return (1 + found) / (1 + TEST_RESAMPLES)
+
+
+@dataclass(frozen=True, eq=False)
+class _Test:
+    """Whether a sample from the curve of `null` leaves as much asymmetry as was `observed`."""
+
+    null: Search
+    n: int
+    theta: Floats
+    observed: float
+    entropy: int
+
+    def __call__(self, sample: int) -> bool:
+        curve = self.null.curve
+        cells = Multinomial(self.n, curve.cells)(np.random.default_rng([self.entropy, sample]), 1)
+        search = replace(self.null, curve=Curve(curve.knots, cells[0]))
+        is_below = search.is_below(self.observed, self.theta, QUICK)
+        report(1)
+        return not is_below
+
+
+def _fitted_curve(problem: Problem, curve: Curve, estimate: Estimate) -> Curve:
+    """Give each value's residual, under its memberships, a random sign and a random location."""
+    box = problem.box
+    theta, members = box.to_unit(estimate.locations), np.ones((1, 1))
+    if len(theta) > 1:
+        x = box.low + box.radius * (1 + curve.middles)
+        members = Posterior.of(deconvolve(problem.tally, estimate))(x)
+    halves = [Curve(curve.knots - t, curve.cells * z) for t, z in zip(theta, members, strict=True)]
+    g = Curve.sum([*halves, *(Curve(-half.knots[::-1], half.cells[::-1]) for half in halves)])
+    shifted = zip(theta, estimate.weights / 2, strict=True)
+    return Curve.sum([Curve(g.knots + t, g.cells * weight) for t, weight in shifted])

@@ -1,0 +1,1 @@
+"""The exponential tilt, by maximum likelihood or minimum Hellinger distance."""

@@ -1,0 +1,90 @@
+"""Kolmogorov-Smirnov tests of the tilt model, calibrated by resampling from the fitted model."""
+
+import math
+from dataclasses import asdict, dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ...base.resampling import Multinomial, Resampler, Seed, replicate
+from ...base.workers import Workers
+from ...kernels.jit import Floats
+from .curve import Curve
+from .model import Model, Solution
+
+KOLMOGOROV_5_PERCENT = 1.36  # For a model with nothing fitted; fitting makes this far rarer.
+SMALLEST_MISFIT = 1e-3
+TIE = 1e-6
+
+
+@dataclass(frozen=True, repr=False)
+class GoodnessOfFit:
+    """The Kolmogorov-Smirnov test of a tilt fit. A small `pvalue` speaks against the model."""
+
+    statistic: float
+    pvalue: float
+    n_resamples: int
+    n_failed: int
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+    def __repr__(self) -> str:
+        failed = f", of which {self.n_failed:,} failed" if self.n_failed else ""
+        return (
+            f"Goodness of fit of the tilt model: KS = {self.statistic:.4g}, p = {self.pvalue:.3g} "
+            f"({self.n_resamples:,} resamples{failed})"
+        )
+
+
+def goodness_of_fit(
+    model: Model, solution: Solution, n_resamples: int, rng: Seed, workers: Workers
+) -> GoodnessOfFit:
+    """Draw both samples from the fitted model, refit it, and count the larger statistics."""
+    cells, curve = model.cells, solution.raw
+    observed = _statistic(model, curve, cells.null, cells.test)
+    f, h = _fitted(model, curve, cells.null, cells.test)
+    draws = [Multinomial(round(cells.test.sum()), h)]
+    if not cells.known:
+        draws.append(Multinomial(round(cells.null.sum()), f))
+    resampler = Resampler(tuple(draws), partial(_refit, model, solution.far_only), ("statistic",))
+    replicates = replicate(resampler, n_resamples, rng, workers, "goodness of fit")
+    statistics = replicates.columns["statistic"]
+    pvalue = (1 + np.count_nonzero(statistics >= observed - TIE)) / (1 + len(statistics))
+    return GoodnessOfFit(observed, float(pvalue), int(n_resamples), replicates.n_failed)
+
+
+def misfit(model: Model, curve: Curve) -> float:
+    """The gap between the test sample's c.d.f. and the fitted one if it is plainly real, else 0."""
+    cells = model.cells
+    n, m = cells.test.sum(), math.inf if cells.known else cells.null.sum()
+    gap = _distance(cells.test, _fitted(model, curve, cells.null, cells.test)[1])
+    # The pooled fit takes up a share rho = n / (m + n) of any difference between the samples.
+    noise = math.sqrt(1 / n + 1 / m) / (1 + n / m)
+    return gap if gap > max(KOLMOGOROV_5_PERCENT * noise, SMALLEST_MISFIT / (1 + n / m)) else 0.0
+
+
+def _fitted(model: Model, curve: Curve, null: Floats, test: Floats) -> tuple[Floats, Floats]:
+    objective = model.objective(null, test)
+    return curve.masses(objective.points, objective.control + test, objective.rho)
+
+
+def _distance(counts: Floats, fitted: Floats) -> float:
+    return float(np.abs((counts / counts.sum() - fitted).cumsum()).max())
+
+
+def _statistic(model: Model, curve: Curve, null: Floats, test: Floats) -> float:
+    """sqrt(m + n) sup |F_m - fitted F|; with a known null, sqrt(n) sup |H_n - fitted H|."""
+    f, h = _fitted(model, curve, null, test)
+    if model.cells.known:
+        return math.sqrt(test.sum()) * _distance(test, h)
+    return math.sqrt(null.sum() + test.sum()) * _distance(null, f)
+
+
+def _refit(model: Model, check_far: bool, tests: Floats, controls: Floats | None = None) -> Floats:
+    statistics = np.empty((len(tests), 1))
+    for i, test in enumerate(tests):
+        null = model.cells.null if controls is None else controls[i]
+        statistics[i] = _statistic(model, model.solve(null, test, check_far).raw, null, test)
+    return statistics

@@ -1,0 +1,1 @@
+"""The two passes over a table: count its rows, and annotate them."""

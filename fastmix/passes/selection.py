@@ -1,0 +1,134 @@
+"""Which columns and rows of a table hold the statistics, the controls and their groups."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..base.arrays import as_counts
+from ..base.errors import InputError
+from ..base.names import as_list
+from ..base.observations import ANY_VALUE, Observations, Range, statistics
+from ..io import LOWER_BOUNDS, PVALUE_BOUNDS, Batch, Filter, Source, open_source
+from ..kernels.jit import Ints
+
+Mask = NDArray[np.bool_]
+
+BY_FILE = "file"
+ARRAY = "(array)"  # The name of values that were given as an array.
+_BOUNDS = {(0.0, 1.0): PVALUE_BOUNDS, (0.0, np.inf): LOWER_BOUNDS}  # By the range of the null.
+_ONE_NAME = ("column", "se", "df", "counts")
+_FILTERS = ("where", "control_where")
+_LABELS = ("by", "block")
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The user's choices, under the names of their keywords. `open` finds them in a table."""
+
+    column: str | None = None
+    se: str | None = None
+    df: str | None = None
+    counts: str | None = None
+    where: tuple[Filter, ...] = ()
+    control_where: tuple[Filter, ...] = ()
+    by: tuple[str | None, ...] = ()  # Once opened, None stands for the file.
+    block: tuple[str | None, ...] = ()
+    encoding: str = "utf-8"
+    valid_range: Range = ANY_VALUE
+    matrix: tuple[str, ...] = ()  # The columns that "*" stands for, in a table of controls.
+
+    def given(self, options: Mapping[str, Any]) -> "Selection":
+        """With those of a function's `options` that are its fields, and are not None."""
+        changes = {f.name: v for f in fields(self) if (v := options.get(f.name)) is not None}
+        for name, value in changes.items():
+            if name in _FILTERS:
+                changes[name] = tuple(map(Filter.parse, as_list(value)))
+            elif name in _ONE_NAME or name in _LABELS:
+                several = name in _LABELS and isinstance(value, list | tuple)
+                if not all(isinstance(each, str) for each in (value if several else [value])):
+                    raise InputError(f"with a table, {name} must be the name of a column")
+                changes[name] = tuple(as_list(value)) if name in _LABELS else value
+        return replace(self, **changes)
+
+    def open(
+        self, data: Any, exclude: Any = None, matrix: bool = False
+    ) -> tuple[Source, "Selection"]:
+        """Open a table, and spell each column as it does. `exclude` is the output."""
+        named = [] if self.column is None else [self.column]
+        source = open_source(data, named, encoding=self.encoding, exclude=exclude)
+        values = tuple(source.value_columns(self.column))
+        if len(values) > 1 and not matrix:
+            raise InputError("column must name one column; '*' is for a matrix of controls")
+        file = None if BY_FILE in (name.lower() for name in source.names) else BY_FILE
+        found: dict[str, Any] = {"column": values[0], "matrix": values * (len(values) > 1)}
+        for option in _FILTERS:
+            filters = getattr(self, option)
+            found[option] = tuple(replace(f, column=source.resolve(f.column)) for f in filters)
+        for option in _ONE_NAME[1:]:
+            found[option] = (name := getattr(self, option)) and source.resolve(name)
+        for option in _LABELS:
+            names = getattr(self, option)
+            found[option] = tuple(None if n in (None, file) else source.resolve(n) for n in names)
+        return source, replace(self, **found)
+
+    @property
+    def columns(self) -> list[str]:
+        """All that must be read."""
+        filtered = [condition.column for condition in self.where + self.control_where]
+        names = [*(getattr(self, option) for option in _ONE_NAME), *self.matrix, *filtered]
+        return [name for name in dict.fromkeys([*names, *self.by, *self.block]) if name is not None]
+
+    def roles(self, batch: Batch) -> tuple[Mask | None, Mask | None]:
+        """Masks of the rows to test (None if all are) and of the controls (None if none is)."""
+        kept, control = matching(self.where, batch), matching(self.control_where, batch)
+        if control is None:
+            return kept, None
+        return (~control, control) if kept is None else (kept & ~control, kept & control)
+
+    def read(self, batch: Batch, mask: Mask | None, column: str | None = None) -> Observations:
+        """The rows of one role, labelled by group and block. `column` is one of a `matrix`."""
+        names: dict[str, Any] = {"values": column or self.column, "se": self.se, "df": self.df}
+        values = batch.numbers(names["values"], _BOUNDS.get(self.valid_range))
+        if mask is not None:
+            values = np.where(mask, values, np.nan)
+        se, df = (None if name is None else batch.numbers(name) for name in (self.se, self.df))
+
+        def locate(what: str, index: int) -> str:
+            return f"{names[what]!r} in {batch.where(index)}"
+
+        values = statistics(values, se, df, self.valid_range, locate)
+        labelled_by = self.by + self.block
+        return Observations(values, *(label_rows(batch, labelled_by) if labelled_by else ()))
+
+    def frequencies(self, batch: Batch, mask: Mask | None) -> Ints | None:
+        if self.counts is None:
+            return None
+        counts = batch.numbers(self.counts)
+        return as_counts(counts if mask is None else counts[mask], f"the counts in {self.counts!r}")
+
+
+def matching(filters: Sequence[Filter], batch: Batch) -> Mask | None:
+    masks = [condition.mask(batch, condition.column) for condition in filters]
+    return np.logical_and.reduce(masks) if masks else None
+
+
+def label_rows(
+    batch: Batch, columns: Sequence[str | None]
+) -> tuple[NDArray[np.integer], list[Any]]:
+    """Number the distinct values of a column, or tuples of several; return numbers and values."""
+    labelled = [
+        (np.zeros(len(batch), np.int32), [batch.path]) if column is None else batch.labels(column)
+        for column in columns
+    ]
+    if len(labelled) == 1:
+        return labelled[0]
+    codes = np.zeros(len(batch), np.int64)
+    for own, values in labelled:
+        _, first, codes = np.unique(
+            codes * len(values) + own, return_index=True, return_inverse=True
+        )
+    parts = [map(values.__getitem__, own[first].tolist()) for own, values in labelled]
+    return codes, list(zip(*parts, strict=True))

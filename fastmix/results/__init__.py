@@ -1,0 +1,1 @@
+"""What users get back, with its notes and summaries."""

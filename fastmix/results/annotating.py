@@ -1,0 +1,118 @@
+"""`annotate`, for one mixture or for one in each group."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Iterable, Mapping
+from os import PathLike
+from typing import Any, TypedDict, TypeVar, Unpack, overload
+
+from ..base.errors import InputError
+from ..base.keywords import checked_keywords
+from ..base.names import Names
+from ..base.workers import Workers
+from ..io import Sink, Survey, held, is_frame, is_lazy_frame, open_sink
+from ..passes.annotation import Request, annotate, reopen
+from ..passes.origin import Origin
+from ..passes.provenance import record_run
+from ..passes.selection import Selection
+from ..scoring.mixture import COLUMNS, MixtureScorer, check_threshold
+from ..scoring.rule import ScoreRule
+
+Frame = TypeVar("Frame")
+Path = str | PathLike[str]
+
+
+class OutputOptions(TypedDict, total=False):
+    add: Names
+    prefix: str
+    keep: Names
+    threshold: float
+
+
+class AnnotateOptions(OutputOptions, total=False):
+    column: str | None
+    se: str | None
+    df: str | None
+    where: Names
+    control_where: Names
+    by: Names
+    encoding: str | None
+    sheet: str | int | None
+    threads: int | None
+    client: Any
+
+
+def request_scores(sink: Sink, options: Mapping[str, Any]) -> Request:
+    """Check what is asked for, and that the sink can take it."""
+    check_threshold(options.get("threshold", 0.5))
+    add, prefix, keep = options.get("add"), options.get("prefix", ""), options.get("keep")
+    request = Request.of(sink.source, COLUMNS, add, prefix, keep)
+    sink.check(request.types)
+    return request
+
+
+class MixtureAnnotating(ABC):
+    selection: Selection
+    origin: Origin
+
+    @abstractmethod
+    def rules(self) -> tuple[Mapping[Hashable, ScoreRule], Iterable[Hashable]]:
+        """Each group's definition of the scores, and the groups that have none."""
+
+    @overload
+    def annotate(
+        self, data: Frame, output: None = None, **options: Unpack[AnnotateOptions]
+    ) -> Frame: ...
+
+    @overload
+    def annotate(self, data: Any, output: Path, **options: Unpack[AnnotateOptions]) -> None: ...
+
+    @checked_keywords(AnnotateOptions)
+    def annotate(self, data: Any, output: Path | None = None, **options: Any) -> Any:
+        """Add `qvalue`, `lfdr` and `posterior` to a table, which need not be the fitted one.
+
+        The table is read by the fit's own `column`, `se`, `df`, `where` and `by`, unless they are
+        given here; `where=[]` scores every row.
+
+        Parameters
+        ----------
+        data : data frame, or path, glob, folder or list of paths
+        output : path
+            Where to write, as in `fastmix.score`. Files need it.
+        add, prefix, keep, threshold
+            As in `fastmix.score`.
+
+        Returns
+        -------
+        Without `output`, a new frame of the same kind, with its index; for a query, an Arrow table.
+
+        Examples
+        --------
+        >>> import fastmix, pandas
+        >>> table = pandas.DataFrame({"z": fastmix.simulate(1000, rng=0).z})
+        >>> list(fastmix.fit(table, column="z", null="normal").annotate(table))
+        ['z', 'qvalue', 'lfdr', 'posterior']
+        """
+        table = held(data, options.get("sheet"))
+        source, selection = reopen(self.selection, table, output, options)
+        if output is None and not is_frame(table):
+            raise InputError("annotate needs an output for files; a data frame is returned as one")
+        run = record_run(data, options) | {"fit": dict(self.origin.run)}
+        with open_sink(source, output, table) as sink:
+            result = self.write(sink, selection, request_scores(sink, options), options, run)
+        if output is not None:
+            return None
+        return result.lazy() if is_lazy_frame(data) else result
+
+    def write(
+        self,
+        sink: Sink,
+        selection: Selection,
+        request: Request,
+        options: Mapping[str, Any],
+        run: Mapping[str, Any],
+        survey: Survey | None = None,
+    ) -> Any:
+        """Pass 2, on a table that is open already."""
+        scorer = MixtureScorer.of(*self.rules(), request.needed, options.get("threshold", 0.5))
+        workers = Workers.of(options.get("threads"), options.get("client"))
+        return annotate(sink, selection, request, scorer, workers, run, survey)

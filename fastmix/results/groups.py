@@ -1,0 +1,208 @@
+"""A fit for each group of rows."""
+
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import islice
+from typing import Any, TypeVar
+
+import numpy as np
+import pyarrow as pa
+
+from ..base.errors import InputError
+from ..base.resampling import Seed, check_level, check_resamples, generator
+from ..base.workers import progress_bar, report
+from ..io import GroupFinder, as_batch, group_key, group_name, label_order
+from ..io.columns import from_numpy, from_strings
+from ..passes.origin import Origin
+from ..passes.selection import ARRAY, BY_FILE, Selection
+from ..scoring.qvalues import benjamini_hochberg
+from ..scoring.rule import ScoreRule
+from .annotating import MixtureAnnotating
+from .bootstrap import Bootstrap
+from .fit import Fit
+from .summary import merge_alike, wrap_note
+
+Result = TypeVar("Result")
+
+FDR = 0.05
+GROUPS_SHOWN = 60
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ByGroup(Mapping[Hashable, Result]):
+    """A mapping from group to result. With several `by` columns, a group is a tuple.
+
+    `failures` maps each group that has none to the reason.
+    """
+
+    results: Mapping[Hashable, Result]
+    failures: Mapping[Hashable, str]
+    selection: Selection
+
+    def __getitem__(self, group: Hashable) -> Result:
+        group = group if group in self.results else self._find(group)
+        if group in self.failures:
+            raise KeyError(f"group {group!r} has no fit: {self.failures[group]}")
+        return self.results[group]
+
+    @cached_property
+    def _find(self) -> GroupFinder:
+        return GroupFinder([*self.results, *self.failures])
+
+    def __iter__(self) -> Iterator[Hashable]:
+        return iter(self.results)
+
+    def __len__(self) -> int:
+        return len(self.results)
+
+    def _table(self, groups: list[Hashable], columns: Mapping[str, Any], each: Any = 1) -> pa.Table:
+        """The `by` columns, with `each` group's number of rows, and then the others."""
+        labels = {}
+        for index, name in enumerate(self.selection.by):
+            values = [group[index] if isinstance(group, tuple) else group for group in groups]
+            name = "group" if name == ARRAY else name or BY_FILE
+            labels[f"group_{name}" if name in columns else name] = values
+        rows = np.arange(len(groups)).repeat(each)
+        labelled = as_batch(labels).take(as_batch({"row": rows})["row"])
+        return pa.table(as_batch({**dict(zip(labels, labelled.columns, strict=True)), **columns}))
+
+
+class GroupBootstraps(ByGroup[Bootstrap]):
+    @property
+    def replicates(self) -> pa.Table:
+        """A row for each group and replicate."""
+        draws = [each.replicates for each in self.values()]
+        names = dict.fromkeys(name for each in draws for name in each)
+        columns = {name: np.concatenate([each[name] for each in draws]) for name in names}
+        return self._table(list(self), columns, [len(each["pi1"]) for each in draws])
+
+    def __repr__(self) -> str:
+        shown = islice(self.items(), GROUPS_SHOWN)
+        lines = [f"{group_name(group)}: {bootstrap}" for group, bootstrap in shown]
+        if len(self) > GROUPS_SHOWN:
+            lines.append(f"... and {len(self) - GROUPS_SHOWN:,} more groups (--json lists all)")
+        failures = ((group_name(group), why) for group, why in self.failures.items())
+        return "\n".join([*lines, *(f"Not resampled: {kind}" for kind in merge_alike(failures))])
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class GroupFits(ByGroup[Fit], MixtureAnnotating):
+    """A mapping from group to `Fit`. With several `by` columns, a group is a tuple.
+
+    `failures` maps each group that could not be fitted to the reason.
+    """
+
+    origin: Origin
+
+    def __post_init__(self) -> None:
+        if not self.results:
+            group, reason = next(iter(self.failures.items()))
+            raise InputError(f"no group can be used; in {group_name(group)!r}, {reason}")
+
+    def scorable(self) -> "GroupFits":
+        """Move the groups whose rows cannot be scored among the failures."""
+        refused = {group: fit.refusal for group, fit in self.items() if fit.refusal}
+        fits = {group: fit for group, fit in self.items() if group not in refused}
+        return replace(self, results=fits, failures={**self.failures, **refused})
+
+    def rules(self) -> tuple[Mapping[Hashable, ScoreRule], Iterable[Hashable]]:
+        usable = self.scorable()
+        return {group: fit.rule for group, fit in usable.results.items()}, usable.failures
+
+    @property
+    def every_group(self) -> list[Hashable]:
+        """Those that were fitted and those that failed, in order."""
+        return sorted([*self, *self.failures], key=lambda group: label_order(_members(group)))
+
+    @cached_property
+    def summary(self) -> pa.Table:
+        """An Arrow table with a row for each group, those that failed included.
+
+        `pvalue` is Simes' test that the group has no signal, and `qvalue` adjusts it over groups.
+
+        Examples
+        --------
+        >>> import fastmix
+        >>> z = fastmix.simulate(2000, rng=0).z
+        >>> fastmix.fit(z, null="normal", by=["a", "b"] * 1000).summary["n"].to_pylist()
+        [1000, 1000]
+        """
+        groups = self.every_group
+        columns = summary_columns([self.results.get(g) or self.failures[g] for g in groups])
+        return self._table(groups, columns)
+
+    def bootstrap(
+        self,
+        n_resamples: int = 1000,
+        *,
+        confidence_level: float = 0.95,
+        rng: Seed = None,
+        threads: int | None = None,
+        client: Any = None,
+    ) -> GroupBootstraps:
+        """`Fit.bootstrap` of each group, with draws that are independent of the others'."""
+        check_resamples(n_resamples)
+        check_level(confidence_level)
+        shared: dict[str, Any] = {
+            "confidence_level": confidence_level,
+            "threads": threads,
+            "client": client,
+        }
+        results, failures, rng = {}, {}, generator(rng)
+        with progress_bar("bootstrap", len(self)):
+            for group, fit in self.results.items():
+                try:
+                    results[group] = fit.bootstrap(n_resamples, rng=rng, **shared)
+                except InputError as error:
+                    failures[group] = str(error)
+                report(1)
+        if not results:
+            raise InputError(next(iter(failures.values())))
+        return GroupBootstraps(results, failures, self.selection)
+
+    def to_dict(self) -> dict[str, Any]:
+        fitted = {group_key(group): fit.to_dict() for group, fit in self.items()}
+        failed = {group_key(group): {"error": why} for group, why in self.failures.items()}
+        n = sum(fit.n for fit in self.values())
+        return {"n": n, **self.origin.to_dict(), "groups": fitted | failed}
+
+    def __repr__(self) -> str:
+        shown = {group_name(group): fit for group, fit in islice(self.items(), GROUPS_SHOWN)}
+        width = max(len("group"), *map(len, shown))
+        lines = [f"{'group':<{width}} {'statistics':>13} {'pi1':>7} {'at 5% FDR':>11}"]
+        for name, fit in shown.items():
+            found = "-" if fit.refusal else f"{fit.discoveries(FDR).count:,}"
+            lines.append(f"{name:<{width}} {fit.n:>13,} {fit.pi1:>7.4f} {found:>11}")
+        if len(self) > len(shown):
+            lines.append(f"... and {len(self) - len(shown):,} more groups (--json lists all)")
+        notes = ((name, note) for name, fit in shown.items() for note in fit.notes)
+        failures = ((group_name(group), why) for group, why in self.failures.items())
+        lines += map(wrap_note, merge_alike(notes))
+        lines += [f"Not fitted: {kind}" for kind in merge_alike(failures)[:GROUPS_SHOWN]]
+        return "\n".join([*self.origin.lines(8), *lines])
+
+
+def _members(group: Hashable) -> tuple[Hashable, ...]:
+    return group if isinstance(group, tuple) else (group,)
+
+
+def summary_columns(fits: Sequence[Fit | str]) -> dict[str, pa.Array]:
+    """A row for each fit, or for the reason that there is none."""
+    rows = [{"error": fit} if isinstance(fit, str) else _summary_row(fit) for fit in fits]
+    columns = {
+        name: np.array([row.get(name) for row in rows], float)
+        for name in ("n", "n_missing", "pi1", "pi1_lower", "inflation", "discoveries", "pvalue")
+    }
+    columns["qvalue"] = benjamini_hochberg(columns["pvalue"])
+    whole = ("n", "n_missing", "discoveries")
+    arrays = {n: from_numpy(x, pa.int64() if n in whole else None) for n, x in columns.items()}
+    return arrays | {n: from_strings([row.get(n) for row in rows]) for n in ("notes", "error")}
+
+
+def _summary_row(fit: Fit) -> dict[str, Any]:
+    row = {name: getattr(fit, name) for name in ("n", "n_missing", "pi1", "pi1_lower", "inflation")}
+    row |= {"notes": " ".join(fit.notes) or None, "error": fit.refusal}
+    if fit.refusal is None:
+        row |= {"discoveries": fit.discoveries(FDR).count, "pvalue": fit.rule.global_pvalue}
+    return row

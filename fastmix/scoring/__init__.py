@@ -1,0 +1,1 @@
+"""From a fitted model to each row's scores."""

@@ -1,0 +1,1 @@
+"""Counts in bins: all that a model sees of the data."""
