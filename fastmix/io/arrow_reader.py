@@ -1,5 +1,6 @@
 """Stream Arrow IPC, as a file (Feather) or in its streaming format."""
 
+import struct
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -13,6 +14,8 @@ from .storage import InputFile
 
 _FILE, _MESSAGE = b"ARROW1\0\0", b"\xff\xff\xff\xff"
 _END_OF_STREAM = _MESSAGE + bytes(4)
+_BLOCK = struct.Struct("<qi4xq")  # A message's offset, and the sizes of its header and its body.
+_PADDING = 128  # More than markers and alignment take, and less than any message with its schema.
 
 
 def is_arrow(head: bytes) -> bool:
@@ -53,11 +56,39 @@ class ArrowPart(Part):
         report(self.size)
 
 
+def _has_unlisted_data(stream: pa.NativeFile, size: int) -> bool:
+    """Whether a file holds more than its footer lists, as when two are joined.
+
+    pyarrow reads what the last footer points to, and does not show those places.
+    """
+    [length] = struct.unpack("<i", stream.read_at(4, size - 10))
+    footer = stream.read_at(length, size - 10 - length)
+
+    def number(at: int, code: str = "<i") -> int:
+        return int(struct.unpack_from(code, footer, at)[0])
+
+    table = number(0)  # A FlatBuffer, whose structure pyarrow has checked.
+    slots = table - number(table)
+    ends: list[int] = []
+    for slot in (8, 10):  # The lists of dictionaries and of batches.
+        if slot < number(slots, "<H") and (place := number(slots + slot, "<H")):
+            start = table + place + number(table + place) + 4
+            blocks = footer[start : start + number(start - 4) * _BLOCK.size]
+            ends += map(sum, _BLOCK.iter_unpack(blocks))
+    # Without any, only the schema comes first, and the footer holds a copy of it.
+    return bool(size - length - max(ends, default=length) > _PADDING)
+
+
 def split_arrow(file: InputFile, stream: pa.NativeFile) -> tuple[pa.Schema, list[Part]]:
     ending = stream.read_at(8, max(file.size - 8, 0))
     if not ending.endswith((_FILE.rstrip(b"\0"), _END_OF_STREAM)):
         raise InputError(f"{file.name} is cut short: the end of its Arrow data is missing")
     schema = _open(stream)[0]
+    if stream.read_at(len(_FILE), 0) == _FILE and _has_unlisted_data(stream, file.size):
+        raise InputError(
+            f"{file.name} is corrupt: it holds more than its footer lists; if files were joined, "
+            "give each on its own"
+        )
     part = ArrowPart(path=file.name, size=file.size, file=file, names=tuple(schema.names))
     has_rows = schema.names and any(map(len, _open(stream, [0])[1]))
     return schema, [part] if has_rows else []

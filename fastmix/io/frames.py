@@ -3,8 +3,12 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import date, datetime, time, timedelta
+from decimal import Decimal
+from numbers import Real
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from ..errors import InputError
@@ -17,6 +21,8 @@ from .stored_types import MIXED, marked
 
 FRAME = "the data frame"
 _UNCONVERTIBLE = (pa.ArrowException, OverflowError, TypeError, UnicodeError)
+# A value is of the first kind that it fits.
+_KINDS = (str, bytes, bool | np.bool_, Real | Decimal, datetime, date, time, timedelta, object)
 
 
 def _library(data: Any) -> str | None:
@@ -91,8 +97,24 @@ def _without_polars_types(frame: Any) -> tuple[Any, list[str]]:
     return frame.with_columns(spelled) if spelled else frame, [column.name for column in spelled]
 
 
+def _would_be_coerced(values: Any) -> bool:
+    """Arrow makes later objects fit the first, and so drops a time of day or a zone unasked."""
+    values = getattr(values.dtype, "categories", values)
+    if values.dtype != object:
+        return False
+    objects = values.to_numpy()
+    if len(types := set(map(type, objects))) > 1:  # NaN may stand for a missing value of any kind.
+        types = set(map(type, objects := values.dropna().to_numpy()))
+    kinds = {next(kind for kind in _KINDS if issubclass(found, kind)) for found in types}
+    if kinds == {datetime}:
+        return len({moment.tzinfo is None for moment in objects}) > 1
+    return len(kinds) > 1 or (kinds == {time} and any(moment.tzinfo for moment in objects))
+
+
 def _is_mixed(values: Any) -> bool:
     """Like the chromosomes 1, 2 and "X"."""
+    if _would_be_coerced(values):
+        return True
     try:
         pa.array(values, from_pandas=True)
     except _UNCONVERTIBLE:
@@ -106,12 +128,13 @@ def _from_pandas(frame: Any) -> tuple[pa.Table, list[str]]:
     if frame.columns.has_duplicates:
         name = frame.columns[frame.columns.duplicated()][0]
         raise InputError(f"{FRAME} has two columns named {name!r}")
-    with suppress(*_UNCONVERTIBLE):
-        return pa.Table.from_pandas(frame, nthreads=1), []
+    levels = list(map(frame.index.get_level_values, range(frame.index.nlevels)))
+    if not any(map(_would_be_coerced, [*levels, *(frame[name] for name in frame.columns)])):
+        with suppress(*_UNCONVERTIBLE):
+            return pa.Table.from_pandas(frame, nthreads=1), []
     mixed = [name for name in frame.columns if _is_mixed(frame[name])]
     for name in mixed:
         frame[name] = frame[name].astype(object).astype("string")
-    levels = list(map(frame.index.get_level_values, range(frame.index.nlevels)))
     if odd := [number for number, level in enumerate(levels) if _is_mixed(level)]:
         for number in odd:
             levels[number] = levels[number].astype(object).astype("string")

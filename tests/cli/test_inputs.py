@@ -116,6 +116,20 @@ def test_joined_arrow_streams_are_not_read_by_half(command):
     assert "more follows the end" in command(f"fit joined.arrows {OPTIONS}", fails=True)
 
 
+@pytest.mark.parametrize("rows", [len(TABLE), 0])
+@pytest.mark.parametrize("writer", ["pyarrow", "polars"])
+def test_joined_feather_files_are_not_read_by_half(command, writer, rows):
+    for name, table in (("one.arrow", TABLE), ("two.arrow", TABLE[:rows])):
+        if writer == "polars":
+            pl.from_arrow(table).write_ipc(name)
+        else:
+            with pa.ipc.new_file(name, table.schema) as file:
+                file.write_table(table)
+    command(f"fit one.arrow two.arrow {OPTIONS}")
+    Path("both.arrow").write_bytes(Path("one.arrow").read_bytes() + Path("two.arrow").read_bytes())
+    assert "if files were joined" in command(f"fit one.arrow both.arrow {OPTIONS}", fails=True)
+
+
 class Exporter:
     def __arrow_c_stream__(self, requested_schema=None):
         return TABLE.__arrow_c_stream__(requested_schema)

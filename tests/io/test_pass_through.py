@@ -227,6 +227,36 @@ def test_a_column_of_mixed_types_can_only_be_text(refused):
     assert list(fastmix.fit(Z, by=frame.chr, null="normal", pi0=1)) == ["1", "X"]
 
 
+@pytest.mark.parametrize("form", ["column", "index", "category"])
+@pytest.mark.parametrize(
+    "pair",
+    [
+        (datetime.date(2020, 1, 2), datetime.datetime(2020, 1, 3, 4, 5)),
+        (datetime.datetime(2020, 1, 2, 3), datetime.datetime(2020, 1, 2, 4, tzinfo=datetime.UTC)),
+        (datetime.date(2020, 1, 2), 7),
+        (0.5, True),
+        ("a", b"b"),
+    ],
+    ids=str,
+)
+def test_objects_are_not_made_to_fit_the_first(refused, pair, form):
+    values = pd.Series(pair * (N // 2), dtype=object)
+    if form == "category":
+        values = pd.Categorical.from_codes([0, 1] * (N // 2), pd.Index(pair, dtype=object))
+    frame = pd.DataFrame({"z": Z, "x": values})
+    frame = frame.set_index("x") if form == "index" else frame
+    refused(frame, "out.parquet", "column 'x' mixes types")
+    fastmix.score(frame, "out.csv", **OPTIONS)
+    spelled = [value.decode() if isinstance(value, bytes) else str(value) for value in pair]
+    assert pd.read_csv("out.csv", dtype=str).x.tolist() == spelled * (N // 2)
+
+
+def test_missing_objects_are_no_other_kind():
+    days = [datetime.date(2020, 1, 2), None, float("nan"), pd.NaT] * (N // 4)
+    fastmix.score(pd.DataFrame({"z": Z, "x": days}), "out.parquet", **OPTIONS)
+    assert pq.read_table("out.parquet")["x"].to_pylist() == [days[0], None, None, None] * (N // 4)
+
+
 @pytest.mark.parametrize("form", ["index", "levels", "Object", "Int128"])
 def test_other_values_that_arrow_lacks_can_only_be_text(refused, form):
     values = [1, 2**100 if form == "Int128" else "X"] * (N // 2)
