@@ -64,7 +64,10 @@ def _parse_plain(block: bytes, layout: Layout, columns: list[str]) -> pa.RecordB
     if np.diff(text_offsets(table.column(0))).all():
         return table
     text = np.frombuffer(block, np.uint8)
-    initials = block[:1] + text[np.flatnonzero(text[:-1] == text[-1]) + 1].tobytes()
+    breaks = text[:-1] == ord("\n")
+    if b"\r" in block:
+        breaks |= (text[:-1] == ord("\r")) & (text[1:] != ord("\n"))
+    initials = block[:1] + text[np.flatnonzero(breaks) + 1].tobytes()
     return None if any(byte in initials for byte in f"\r\n{layout.separator}".encode()) else table
 
 

@@ -42,6 +42,13 @@ def test_a_summary_below_does_not_become_the_table(file):
         fit(file(HEADER + "".join(rows) + "\nSummary,z,\nmean,0.4,\nsd,1.7,\n"))
 
 
+def test_doubled_line_ends_add_no_rows(file):
+    """As Python's csv module writes on Windows, unless it is given newline=""."""
+    summary = fit(file(WHOLE.replace("\n", "\r\r\n").encode())).to_dict()
+    assert (summary["n"], summary["n_missing"]) == (300, 0)
+    assert summary["skipped_lines"] == {"empty": 301}
+
+
 def test_a_row_above_the_header_is_no_title(file):
     with pytest.raises(InputError, match=r"'G0,.*looks like a row"):
         fit(file("".join([ROWS[0], HEADER, *ROWS[1:]])))
