@@ -72,7 +72,7 @@ class ParquetFormat:
             column.dictionary.take(column.indices) if _has_odd_categories(column.type) else column
             for column in table.columns
         ]
-        return pa.RecordBatch.from_arrays(columns, schema=self.schema)
+        return pa.RecordBatch.from_arrays(columns, schema=self.schema)  # This casts them too.
 
     def write(self, stream: pa.NativeFile, tables: Iterable[pa.RecordBatch]) -> None:
         groups = _row_groups(tables, self.schema)
@@ -97,7 +97,17 @@ def _has_odd_categories(kind: pa.DataType) -> bool:
 
 
 def _storable(field: pa.Field) -> pa.Field:
-    return field.with_type(field.type.value_type) if _has_odd_categories(field.type) else field
+    kind = field.type
+    if _has_odd_categories(kind):
+        return field.with_type(kind.value_type)
+    if pa.types.is_dictionary(kind) and pa.types.is_string_view(kind.value_type):
+        # As polars writes Feather. Parquet stores all text alike, but pyarrow cannot write these.
+        return field.with_type(pa.dictionary(kind.index_type, pa.large_string(), kind.ordered))
+    if pa.types.is_struct(kind):
+        return field.with_type(pa.struct(list(map(_storable, kind))))
+    if pa.types.is_large_list(kind):
+        return field.with_type(pa.large_list(_storable(kind.value_field)))
+    return field
 
 
 def _row_groups(tables: Iterable[pa.RecordBatch], schema: pa.Schema) -> Iterator[pa.Table]:

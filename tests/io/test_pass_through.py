@@ -272,6 +272,18 @@ def test_other_values_that_arrow_lacks_can_only_be_text(refused, form):
     assert pd.read_csv("out.csv", dtype=str).x.tolist() == list(map(str, values))
 
 
+@pytest.mark.parametrize("output", ["out.parquet", "out/"])
+@pytest.mark.parametrize("kind", [pl.Categorical, pl.Enum(["b", "a"])], ids=["open", "enum"])
+def test_categories_in_polars_feather_files(kind, output):
+    frame = pl.DataFrame({"z": Z, "x": pl.Series(["a", "b", None] * (N // 3), dtype=kind)})
+    frame = frame.with_columns(listed=pl.concat_list("x"), nested=pl.struct("x"))
+    frame.write_ipc("in.arrow")
+    fastmix.score("in.arrow", output, keep="z>1", **OPTIONS)
+    found = pl.read_parquet(output, columns=frame.columns)
+    assert found.schema == frame.schema
+    assert found.rows() == frame.filter(pl.col("z") > 1).rows()
+
+
 def test_keep_with_views_inside_other_types():
     view = pa.string_view()
     lists = pa.array([[str(i) * 9, None] for i in range(N)], pa.list_(view))
