@@ -28,10 +28,14 @@ def _open(
     options = pa.ipc.IpcReadOptions(included_fields=fields, use_threads=False)
     is_file = stream.read_at(len(_FILE), 0) == _FILE
     stream.seek(0)
+    try:
+        reader = (pa.ipc.open_file if is_file else pa.ipc.open_stream)(stream, options=options)
+    except TypeError as error:  # From the library that owns the type; pandas fails alike.
+        raise pa.ArrowInvalid(
+            "a column's type cannot be restored, as with the bins of pandas.cut; save it as text"
+        ) from error
     if is_file:
-        file = pa.ipc.open_file(stream, options=options)
-        return file.schema, map(file.get_batch, range(file.num_record_batches))
-    reader = pa.ipc.open_stream(stream, options=options)
+        return reader.schema, map(reader.get_batch, range(reader.num_record_batches))
     return reader.schema, iter(reader)
 
 

@@ -135,7 +135,8 @@ def _check_finished(start: Location, entries: Collection[str], taken: list[str])
 
 
 def is_hidden(name: str) -> bool:
-    return name.startswith(".") or (name.startswith("_") and "=" not in name)
+    """Excel keeps a ~$ file beside each workbook that it has open."""
+    return name.startswith((".", "~$")) or (name.startswith("_") and "=" not in name)
 
 
 def _step_matches(name: str, step: str) -> bool:

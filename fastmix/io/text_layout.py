@@ -66,14 +66,14 @@ class _Reading:
     doubt: str = ""
 
     def merit(self, column: str | None) -> tuple[bool, int, int, int, float]:
-        """Having the column, then rows with values, several names, even rows, and numbers."""
+        """The column, then rows with values, several names, few uneven rows, and numbers."""
         layout = self.layout
         cells = [cell for line in self.body[:20] for cell in line.cells]
         return (
             layout.position(column) is not None,
             len(layout.rows_among(self.body, column)),
             min(sum(map(bool, layout.names)), 2) if layout.header else 0,
-            sum(map(layout.fits, self.body)),
+            -sum(not layout.fits(line) for line in self.body),
             sum(map(is_value, cells)) / max(len(cells), 1),
         )
 

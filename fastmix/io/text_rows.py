@@ -8,7 +8,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 from pyarrow import csv
 
-from ..kernels.cells import LINE
+from ..kernels.cells import LINE, TEXT
 from .columns import Mask, from_numpy, text_offsets, text_scalar
 from .spelling import NUMBER, is_comment
 from .text_blocks import ANY_BLANKS, Cells
@@ -94,11 +94,13 @@ def _parse_loose(
     if (uneven & kept).any():
         row = int((uneven & kept).argmax())
         fields, shown = int(split.widths[row]), split.row_text(row).decode().strip("\r\n")
-        raise BadRow(
-            int(kept[:row].sum()),
+        fault = (
             f"has {fields} field{'s' * (fields != 1)}, but the table has {width} "
-            f"column{'s' * (width != 1)}: {shown[:60]!r}{'...' * (len(shown) > 60)}",
+            f"column{'s' * (width != 1)}"
         )
+        if width < split.filled[row] <= Cells.split(layout.header, separator, TEXT).widths.sum():
+            fault = f"has a value in column {split.filled[row]}, which needs a name in the header"
+        raise BadRow(int(kept[:row].sum()), f"{fault}: {shown[:60]!r}{'...' * (len(shown) > 60)}")
     table = _gather(split, np.flatnonzero(kept), layout, separator, columns)
     return Parsed(table, skipped, block[split.consumed[-1] :])
 

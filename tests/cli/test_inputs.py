@@ -86,6 +86,13 @@ def test_formulas_are_read_by_their_saved_values(command):
     assert command(f"fit book.xlsx {OPTIONS} --json")["n"] == 401
 
 
+def test_a_folder_of_workbooks_that_are_open_in_excel(command):
+    save_workbook(S=ROWS)
+    Path("~$book.xlsx").write_bytes(b"\x03Ann".ljust(54) + "\x03Ann".encode("utf-16-le"))
+    for given in (".", "*.xlsx"):
+        assert command(f"fit {given} {OPTIONS} --json")["n"] == 400
+
+
 def test_bad_workbooks(command):
     save_workbook(S=ROWS)
     Path("cut.xlsx").write_bytes(Path("book.xlsx").read_bytes()[:3000])
@@ -128,6 +135,16 @@ def test_joined_feather_files_are_not_read_by_half(command, writer, rows):
     command(f"fit one.arrow two.arrow {OPTIONS}")
     Path("both.arrow").write_bytes(Path("one.arrow").read_bytes() + Path("two.arrow").read_bytes())
     assert "if files were joined" in command(f"fit one.arrow both.arrow {OPTIONS}", fails=True)
+
+
+def test_a_feather_file_that_pandas_cannot_read_back(command):
+    pd.DataFrame({"z": Z, "bin": pd.cut(Z, 3)}).to_feather("bins.arrow")
+    try:
+        pd.read_feather("bins.arrow")
+    except TypeError:
+        assert "pandas.cut" in command(f"fit bins.arrow {OPTIONS}", fails=True)
+    else:
+        assert command(f"fit bins.arrow {OPTIONS} --json")["n"] == 400
 
 
 class Exporter:

@@ -49,6 +49,18 @@ def test_doubled_line_ends_add_no_rows(file):
     assert summary["skipped_lines"] == {"empty": 301}
 
 
+@pytest.mark.parametrize("title", ["My results", "Exported 2024-01-02\nn = 300"])
+def test_a_title_with_a_word_for_each_column_is_no_header(file, title):
+    fitted = fit(file(f"{title}\ngene\tz\n" + "".join(f"G\t{z}\n" for z in Z)), None)
+    assert (fitted.to_dict()["column"], fitted.n) == ("z", 300)
+
+
+def test_a_late_note_beside_the_table_is_named(file):
+    rows = [f"G,{z},,{'check' * (i == 250)}\n" for i, z in enumerate(Z)]
+    with pytest.raises(InputError, match=r"row 251 of .* in column 4, which needs a name"):
+        fit(file("gene,z,,\n" + "".join(rows)))
+
+
 def test_a_row_above_the_header_is_no_title(file):
     with pytest.raises(InputError, match=r"'G0,.*looks like a row"):
         fit(file("".join([ROWS[0], HEADER, *ROWS[1:]])))
