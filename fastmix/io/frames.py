@@ -99,12 +99,13 @@ def _without_polars_types(frame: Any) -> tuple[Any, list[str]]:
 
 def _would_be_coerced(values: Any) -> bool:
     """Arrow makes later objects fit the first, and so drops a time of day or a zone unasked."""
+    from pandas.api.types import infer_dtype
+
     values = getattr(values.dtype, "categories", values)
-    if values.dtype != object:
+    if values.dtype != object or infer_dtype(values, skipna=True) == "string":
         return False
-    objects = values.to_numpy()
-    if len(types := set(map(type, objects))) > 1:  # NaN may stand for a missing value of any kind.
-        types = set(map(type, objects := values.dropna().to_numpy()))
+    objects = values.dropna().to_numpy()
+    types = set(map(type, objects))
     kinds = {next(kind for kind in _KINDS if issubclass(found, kind)) for found in types}
     if kinds == {datetime}:
         return len({moment.tzinfo is None for moment in objects}) > 1
@@ -129,7 +130,8 @@ def _from_pandas(frame: Any) -> tuple[pa.Table, list[str]]:
         name = frame.columns[frame.columns.duplicated()][0]
         raise InputError(f"{FRAME} has two columns named {name!r}")
     levels = list(map(frame.index.get_level_values, range(frame.index.nlevels)))
-    if not any(map(_would_be_coerced, [*levels, *(frame[name] for name in frame.columns)])):
+    objects = [frame[name] for name, dtype in frame.dtypes.items() if dtype.kind == "O"]
+    if not any(map(_would_be_coerced, levels + objects)):
         with suppress(*_UNCONVERTIBLE):
             return pa.Table.from_pandas(frame, nthreads=1), []
     mixed = [name for name in frame.columns if _is_mixed(frame[name])]
