@@ -73,7 +73,8 @@ class Analysis:
         side = choose_alternative(options.get("alternative"), default)
         method = estimator(options.get("method", "cdf"), {o: options.get(o) for o in OPTIONS})
         has_se = options.get("se") is not None
-        return cls(known, name == "empirical", side, method, pi0, n_tests, has_se)
+        fixed = None if pi0 is None else float(pi0)
+        return cls(known, name == "empirical", side, method, fixed, n_tests, has_se)
 
     @property
     def binning(self) -> Binning:

@@ -171,8 +171,8 @@ class TiltEstimate(Estimate):
         if self.is_capped:
             notes.append(
                 Contradiction(
-                    f"The null is not exact, and the tilt's pi1 of {self.raw_pi1:.2g} rests on "
-                    "its shape. So pi1 is that of the method 'cdf', and the tilt's parameters mean little."
+                    f"The null is not exact, and the tilt's pi1 of {self.raw_pi1:.2g} rests on its "
+                    "shape. So pi1 is that of the method 'cdf', and the tilt means little."
                 )
             )
         elif self.pi1 == 0:
