@@ -2,7 +2,7 @@
 
 python -m bench.imperfect_nulls [WORD...] [--method cdf] [--scale 1] [--cells]
 
-A row gives a test's worst figures over n = 100 to 1e6 and pi1 = 0 and 0.1. Words pick the tests.
+A row sums up a test over n = 100 to 1e6 and pi1 = 0 and 0.1. Words pick the tests.
 """
 
 import argparse
@@ -31,7 +31,6 @@ class Outcome(NamedTuple):
     confident_nulls: float  # The share of rows that are null, with a posterior above 0.9.
     pi1_excess: float
     bound_above: float
-    noted: float
     fdr_error: float  # The standard error of the FDR's excess over its limit.
     refused: float
 
@@ -55,26 +54,36 @@ def measure(name: str, n: int, pi1: float, repetitions: int, method: str = "cdf"
                 ((scores.posterior > 0.9) & ~non_null).mean(),
                 fit.pi1 - truth,
                 fit.pi1_lower > truth,
-                bool(fit.notes),
             ]
         )
     if len(rows) < 2:
-        return Outcome(*[0.0] * 9, refused=1 - len(rows) / repetitions)
+        return Outcome(*[0.0] * 8, refused=1 - len(rows) / repetitions)
     table = np.array(rows, float)
     fdr, bh_fdr = table.T[:2]
     error = stats.sem(fdr - bh_fdr if bh_fdr.mean() > LEVEL else fdr)
     return Outcome(*table.mean(axis=0), error, 1 - len(rows) / repetitions)
 
 
-def row(label: str, outcomes: list[Outcome]) -> str:
-    worst = max(outcomes, key=lambda o: o.fdr - max(LEVEL, o.bh_fdr) - 2 * o.fdr_error)
-    power = min((o.hits / o.bh_hits for o in outcomes if o.bh_hits >= 1), default=np.nan)
-    most = Outcome(*np.max(outcomes, axis=0))
+def row(label: str, cells: dict[tuple[int, float], Outcome]) -> str:
+    """Rare events are pooled over the data sets of all sizes. The rest is the worst cell."""
+
+    def pooled(name: str, shares: tuple[float, ...] = SHARES) -> float:
+        chosen = {key: cell for key, cell in cells.items() if key[1] in shares}
+        weights = [
+            REPETITIONS[n] * (name == "refused" or 1 - o.refused) for (n, _), o in chosen.items()
+        ]
+        values = [getattr(cell, name) for cell in chosen.values()]
+        return float(np.dot(weights, values) / max(sum(weights), 1e-9))
+
+    signal = [o for (_, pi1), o in cells.items() if pi1] or list(cells.values())
+    worst = max(signal, key=lambda o: o.fdr - max(LEVEL, o.bh_fdr) - 2 * o.fdr_error)
+    power = min((o.hits / o.bh_hits for o in signal if o.bh_hits >= 1), default=np.nan)
+    most = Outcome(*np.max(list(cells.values()), axis=0))
     return (
-        f"| {label} | {worst.fdr:.3f} ({worst.fdr_error:.3f}) | {worst.bh_fdr:.3f} | {power:.2f} "
-        f"| {most.confident_nulls:.2%} | {most.pi1_excess:.3f} | {most.bound_above:.1%} "
-        f"| {most.refused:.0%} | {most.noted:.0%} |"
-    )
+        f"| {label} | {pooled('fdr', (0,)):.3f} ({pooled('bh_fdr', (0,)):.3f}) "
+        f"| {worst.fdr:.3f} ({worst.bh_fdr:.3f}) | {power:.2f} | {most.confident_nulls:.2%} "
+        f"| {most.pi1_excess:.3f} | {pooled('bound_above'):.1%} | {pooled('refused'):.0%} |"
+    ).replace("nan", "-")
 
 
 def main() -> None:
@@ -86,8 +95,8 @@ def main() -> None:
     parser.add_argument("--cells", action="store_true", help="also print every size and share")
     args = parser.parse_args()
     print(
-        "| Test | FDR (SE) | BH's | Hits / BH's | Confident nulls | pi1 - truth | Bound too high "
-        "| Refused | Noted |\n" + "|---" * 9 + "|"
+        "| Test | FDR, no signal (BH's) | FDR, 10% (BH's) | Hits / BH's | Confident nulls "
+        "| pi1 - truth | Bound too high | Refused |\n" + "|---" * 8 + "|"
     )
     for name in TESTS:
         if not any(word in name for word in args.words):
@@ -99,8 +108,8 @@ def main() -> None:
             if n <= args.largest
         }
         for (n, pi1), outcome in cells.items() if args.cells else ():
-            print(row(f"  n = {n:,}, pi1 = {pi1}", [outcome]))
-        print(row(name, list(cells.values())), flush=True)
+            print(row(f"  n = {n:,}, pi1 = {pi1}", {(n, pi1): outcome}))
+        print(row(name, cells), flush=True)
 
 
 if __name__ == "__main__":

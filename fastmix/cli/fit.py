@@ -173,7 +173,7 @@ def _print_summary(fitted: Any, bootstrap: Any, tests: dict[Any, Any], args: Nam
         tested = (f"{group_name(g)}: {test}" if args.by else test for g, test in tests.items())
         say(fitted, *([] if bootstrap is None else [bootstrap]), *tested)
         return
-    summary, bootstraps = fitted.to_dict(), {}
+    summary, bootstraps = fitted.to_dict() | {"run": fitted.run}, {}
     if bootstrap is not None:
         bootstraps = {**bootstrap, **bootstrap.failures} if args.by else {None: bootstrap}
     for name, results in ("bootstrap", bootstraps), ("goodness_of_fit", tests):

@@ -55,7 +55,7 @@ def run(args: Namespace) -> None:
     options.check_side_outputs(args)
     bootstrap = None
     with options.cluster(args) as client:
-        keywords = {name: getattr(args, name) for name in KEYWORDS}
+        keywords = {n: value for n in KEYWORDS if (value := getattr(args, n)) is not None}
         fit = fit_location(args.inputs, client=client, **keywords)
         if args.bootstrap:
             level = args.confidence_level

@@ -53,7 +53,7 @@ def add_input_arguments(parser: ArgumentParser) -> None:
         metavar="CONDITION",
         help="use only rows such as 'baseMean>5', 'TEST=ADD' or 'Gene~^HLA'; may be repeated",
     )
-    add("--encoding", default="utf-8", help="of text files (default: utf-8)")
+    add("--encoding", help="of text files (default: utf-8)")
     add("--sheet", action=Once, metavar="NAME", help="of a workbook, or its number (default: 1)")
 
 

@@ -23,8 +23,7 @@ class Origin:
             "skipped_lines": dict(sorted(self.skipped_lines.items())),
         }
         controls = self.controls.to_dict() if self.controls else {}
-        own |= {f"control_{key}": value for key, value in controls.items()}
-        return own | ({"run": dict(self.run)} if self.run else {})
+        return own | {f"control_{key}": value for key, value in controls.items()}
 
     def lines(self, width: int) -> list[str]:
         """For the top of a summary whose labels take this width."""

@@ -1,6 +1,6 @@
 """The HTML report of any fit."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from os import PathLike
 from typing import TYPE_CHECKING
 
@@ -8,7 +8,7 @@ from ..base.errors import InputError
 from ..base.terminal import without_keys
 from ..results.bootstrap import Bootstrap
 from .canvas import require_matplotlib
-from .page import document
+from .page import Html, document, table, tag
 
 if TYPE_CHECKING:
     from ..models.tilt.goodness import GoodnessOfFit
@@ -68,4 +68,14 @@ def write_report(
     else:
         raise InputError(f"there is no report for a {type(fit).__name__}")
     with atomic_output(path) as stream:
-        stream.write(document(heading, title and without_keys(title), body))
+        stream.write(document(heading, title and without_keys(title), [*body, *_record(fit)]))
+
+
+def _record(fit: "Fit | GroupFits | LocationFit") -> Iterator[Html]:
+    if not (run := fit.origin.run):
+        return
+    options = [(name, str(value)) for name, value in run["options"].items()]
+    seed = [] if run["seed"] is None else [("Seed", str(run["seed"]))]
+    yield tag("h2", "How this was made")
+    rows = [("Version", run["version"]), ("Inputs", ", ".join(run["inputs"])), *options, *seed]
+    yield table((), rows)

@@ -54,6 +54,11 @@ class MixtureAnnotating(ABC):
     selection: Selection
     origin: Origin
 
+    @property
+    def run(self) -> dict[str, Any]:
+        """The version, the inputs, the options and the seed that gave this fit."""
+        return dict(self.origin.run)
+
     @abstractmethod
     def rules(self) -> tuple[Mapping[Hashable, ScoreRule], Iterable[Hashable]]:
         """Each group's definition of the scores, and the groups that have none."""
@@ -96,7 +101,7 @@ class MixtureAnnotating(ABC):
         source, selection = reopen(self.selection, table, output, options)
         if output is None and not is_frame(table):
             raise InputError("annotate needs an output for files; a data frame is returned as one")
-        run = record_run(data, options) | {"fit": dict(self.origin.run)}
+        run = record_run(data, options) | {"fit": self.run}
         with open_sink(source, output, table) as sink:
             result = self.write(sink, selection, request_scores(sink, options), options, run)
         if output is not None:

@@ -91,6 +91,13 @@ class GroupFits(ByGroup[Fit], MixtureAnnotating):
     """A mapping from group to `Fit`. With several `by` columns, a group is a tuple.
 
     `failures` maps each group that could not be fitted to the reason.
+
+    Examples
+    --------
+    >>> import fastmix
+    >>> z = fastmix.simulate(2000, rng=0).z
+    >>> fastmix.fit(z, null="normal", by=["a", "b"] * 1000).summary["n"].to_pylist()
+    [1000, 1000]
     """
 
     origin: Origin
@@ -120,13 +127,6 @@ class GroupFits(ByGroup[Fit], MixtureAnnotating):
         """An Arrow table with a row for each group, those that failed included.
 
         `pvalue` is Simes' test that the group has no signal, and `qvalue` adjusts it over groups.
-
-        Examples
-        --------
-        >>> import fastmix
-        >>> z = fastmix.simulate(2000, rng=0).z
-        >>> fastmix.fit(z, null="normal", by=["a", "b"] * 1000).summary["n"].to_pylist()
-        [1000, 1000]
         """
         groups = self.every_group
         columns = summary_columns([self.results.get(g) or self.failures[g] for g in groups])

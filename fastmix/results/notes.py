@@ -161,6 +161,10 @@ def _inflated(rule: ScoreRule) -> str | None:
     factor = inflation(ranking, n)
     if factor is None or isinstance(problem.null, Empirical) or rule.is_coarse:
         return None
+    # In one tail of signed statistics, a narrow null shows in the other tail and not in the median.
+    is_one_tail = isinstance(problem.null, Normal | StudentT) and problem.alternative != "two-sided"
+    if is_one_tail and rule.pi0 > 0.5:
+        return None
     standing_out = max(ranking.count(TRUSTED) - TRUSTED * n, 0) / (1 - TRUSTED)
     rest = inflation(ranking, n + int(standing_out)) or 1.0
     # The factor's logarithm has a standard error of 2.33 / sqrt(n) under the null.

@@ -8,6 +8,7 @@ import subprocess
 import sys
 from argparse import Namespace
 from pathlib import Path
+from unittest.mock import ANY
 
 import numpy as np
 import pandas as pd
@@ -162,7 +163,7 @@ def test_the_command_joins_or_starts_a_cluster(client, frame, tmp_path):
     line = [sys.executable, "-m", "fastmix", "fit", source, "--column=z", "--null=normal", "--json"]
     for flags in (["--scheduler", client.scheduler.address], ["--workers", "1"]):
         result = subprocess.run([*line, *flags], capture_output=True, text=True, check=True)
-        assert json.loads(result.stdout) == fastmix.fit(frame, **OPTIONS).to_dict()
+        assert json.loads(result.stdout) == fastmix.fit(frame, **OPTIONS).to_dict() | {"run": ANY}
         assert result.stderr == ""
 
 

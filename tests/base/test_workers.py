@@ -40,7 +40,7 @@ def test_a_failure_stops_the_tasks_that_are_running():
 @pytest.mark.skipif(not hasattr(os, "openpty"), reason="needs a pseudo-terminal")
 def test_long_work_shows_a_bar_on_a_terminal():
     code = (
-        "import time; from fastmix.workers import Workers, report;"
+        "import time; from fastmix.base.workers import Workers, report;"
         "list(Workers().map(lambda _: (time.sleep(0.6), report(1)), [0, 1], 'waiting', [1, 1]))"
     )
     screen, terminal = os.openpty()

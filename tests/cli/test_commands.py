@@ -4,6 +4,7 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from unittest.mock import ANY
 
 import pandas as pd
 import pytest
@@ -34,7 +35,7 @@ def test_score_prints_what_it_wrote(command, genes):
     found = (pd.read_parquet("scored.parquet").qvalue <= 0.05).sum()
     assert f"pi1 = {fit.pi1:.4f}" in text
     assert f"{found:,} at 5% FDR" in text
-    assert command(f"{SCORE} --json") == fit.to_dict() | {"column": "z"}
+    assert command(f"{SCORE} --json") == fit.to_dict() | {"column": "z", "run": ANY}
 
 
 def test_bootstrap_replicates_and_test_of_fit(command, genes):

@@ -217,7 +217,7 @@ def test_a_closed_standard_output_is_an_error(command, monkeypatch):
         ("", "", "standard input is empty"),
         (CSV + "x,high\n", "", "row 401 of standard input"),
         (CSV, "--control -", "only once"),
-        (CSV, "--report -", "go to files"),
+        (CSV, "--report -", "go to a file"),
         (CSV, "--column gene", "takes one name, but has 'z' and 'gene'"),
     ],
     ids=lambda value: repr(value[-12:]),

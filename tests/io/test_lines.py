@@ -171,7 +171,10 @@ def test_perseus_annotations_are_counted_comments(file, column):
 
 
 def test_text_that_a_number_would_change_stays_text(file):
-    rows = [f"{i + 1}E1,{p}\n" for i, p in enumerate(["1e-400", "1e-900", *P])]
+    rows = [
+        f"{i + 1}E1,{p}\n"
+        for i, p in enumerate(["1e-400", "1e-900", *np.random.default_rng(0).random(99)])
+    ]
     path = file("well,p\n" + "".join(rows))
     fastmix.score(path, path.with_name("out.parquet"), column="p", null="pvalue")
     found = pq.read_table(path.with_name("out.parquet")).to_pydict()

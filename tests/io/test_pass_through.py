@@ -148,8 +148,9 @@ def test_one_files_extent_is_not_claimed_for_all():
         )
         pq.write_table(table, name)
     fastmix.score(["a", "b"], "out.parquet", **OPTIONS)
-    [(key, geo)] = pq.read_schema("out.parquet").metadata.items()
-    assert key == b"geo" and b"WKB" in geo and b"bbox" not in geo
+    metadata = pq.read_schema("out.parquet").metadata
+    assert metadata.keys() == {b"geo", b"fastmix"}
+    assert b"WKB" in metadata[b"geo"] and b"bbox" not in metadata[b"geo"]
     with pytest.raises(InputError, match="'shape' has two coordinate systems"):
         fastmix.score(["a", "c"], "out.parquet", **OPTIONS)
 
