@@ -80,10 +80,11 @@ def _smooth(y, e, noise):
     middle = np.argmax(alpha >= 0.5 - 1e-6)
     half = (y.cumsum()[middle] + 1) / e.cumsum()[middle]
     variance = half * (1 + noise * half)
-    star = np.argmin(r + 3 * np.sqrt(variance / n) / alpha)
+    c = 0.4 * np.log(1 + n / (1 + noise))
+    star = np.argmin(r + c * np.sqrt(variance / n) / alpha)
     raw = np.where(np.arange(len(y)) <= star, r[star], y / e)
     pilot = np.maximum(optimize.isotonic_regression(raw, weights=e).x, half)
-    w, judged = (e**2 / (e * pilot * (1 + noise * c) + 1) for c in (np.sqrt(pilot * half), pilot))
+    w, judged = (e**2 / (e * pilot * (1 + noise * b) + 1) for b in (np.sqrt(pilot * half), pilot))
 
     fits = [(r[star], raw, np.count_nonzero(y[star + 1 :]))]
     for shapes in _families(e / n):
@@ -92,8 +93,8 @@ def _smooth(y, e, noise):
         fits.append((weights[0], weights @ shapes, np.count_nonzero(weights[1:])))
     floors, curves, parameters = map(np.array, zip(*fits, strict=True))
     evidence = special.softmax(-((y / e - curves) ** 2 @ judged + 3 * parameters) / 3)
-    pi0 = min(evidence @ floors, r[star] + np.sqrt(variance / n / alpha[star]))
-    least = ((np.sqrt(raw * e) - 1.5).clip(0) / (np.sqrt(e) + 1.5 * np.sqrt(noise))) ** 2
+    pi0 = min(evidence @ floors, r[star] * (1 + np.sqrt(variance / n / alpha[star])))
+    least = ((np.sqrt(raw * e) - c / 2).clip(0) / (np.sqrt(e) + c / 2 * np.sqrt(noise))) ** 2
     return np.clip(pi0, 0.5 / n, 1), np.maximum(evidence @ curves, least)
 
 

@@ -132,7 +132,7 @@ def test_many_groups_are_all_listed_and_few_plotted(report, monkeypatch):
     p[group % 5 == 1] = 0.5
     fits = fastmix.fit(pd.DataFrame({"p": p, "g": group}), column="p", null="pvalue", by="g")
     page = report(fits)
-    assert {row[0] for row in page.rows if row} == set(map(str, range(700)))
+    assert {row[0] for row in page.rows if row and row[0].isdigit()} == set(map(str, range(700)))
     assert [text for text in page.texts if text.startswith("Group ")] == ["Group 7", "Group 650"]
     assert len(page.images) == 1 + 2 * 2
     assert "Not fitted: 1 (and likewise 139 more): the statistics are constant" in page.text

@@ -13,10 +13,12 @@ from ...kernels.nonnegative import least_squares
 from ..cells import Cells
 from .shapes import Shapes
 
-STRICTNESS = 3.0  # Standard errors added to r(alpha), lest its infimum chase noise.
+STRICTNESS = (
+    0.4  # Times log n: the standard errors added to r(alpha), lest its infimum chase noise.
+)
 PRICE = 1.5  # Standard errors that a component must earn if it looks just like the null.
 PARAMETER = 3.0  # The chi-square that a parameter must earn; also the temperature of the average.
-LEEWAY = 1.0  # Standard errors by which smoothing, which misses weak effects, may raise pi0.
+LEEWAY = 1.0  # Times the raw error: the fraction by which smoothing may raise pi0.
 STIFFNESS = 300.0  # The precision of a change, between levels, in how the signal leans to one side.
 DOUBT = 0.2  # The least f / h of a small cluster while Simes' test sees nothing in it,
 SIMES_LEVEL = 0.025  # and the p-value below which that floor falls in proportion.
@@ -47,6 +49,11 @@ class Counts(NamedTuple):
         controls = controls + cells.pseudo_counts
         noise = n / controls.sum(axis=1)
         return cls(tests, noise[:, None] * controls, n, noise)
+
+    @property
+    def errors(self) -> Floats:
+        """How many standard errors count as noise. More rows give chance more places to show."""
+        return STRICTNESS * np.log1p(self.n / (1 + self.noise))
 
     def folded(self, cells: Cells) -> "Counts":
         return Counts(cells.fold(self.found), cells.fold(self.expected), self.n, self.noise)
@@ -105,7 +112,7 @@ def infimum(levels: Counts, half: Floats) -> Infimum:
     found, expected, n, noise = levels
     variance = half * (1 + noise * half)  # Of a ratio, times its expected count.
     chosen, curve = np.zeros(len(n), np.int64), np.empty(found.shape)
-    kernels.infimum(found, expected, STRICTNESS * np.sqrt(n * variance), chosen, curve)
+    kernels.infimum(found, expected, levels.errors * np.sqrt(n * variance), chosen, curve)
     beyond = np.arange(found.shape[1]) > chosen[:, None]
     within = expected.sum(axis=1, where=~beyond)
     parameters = (found > 0).sum(axis=1, where=beyond)
@@ -146,8 +153,9 @@ def smooth(
     curve, pi0 = np.zeros((rows, width)), np.zeros(rows)
     penalties = PARAMETER * parameters
     kernels.average(histogram, to_judge, curves, floors, penalties, PARAMETER, curve, pi0)
-    # A pi0 of 0 would give every row the same local FDR.
-    return np.minimum(pi0, raw.ratio + LEEWAY * raw.error).clip(0.5 / np.maximum(n, 1), 1), curve
+    # Smooth curves miss weak effects. And a pi0 of 0 would give every row the same local FDR.
+    most = raw.ratio * (1 + LEEWAY * raw.error)
+    return np.minimum(pi0, most).clip(0.5 / np.maximum(n, 1), 1), curve
 
 
 def least_ratio(levels: Counts, raw: Infimum) -> Floats:
@@ -155,8 +163,9 @@ def least_ratio(levels: Counts, raw: Infimum) -> Floats:
 
     With controls, a smooth fit can pass far below a level that has many rows and one control.
     """
-    least = np.sqrt(raw.curve * levels.expected) - STRICTNESS / 2
-    most = np.sqrt(levels.expected) + STRICTNESS / 2 * np.sqrt(levels.noise[:, None])
+    margin = levels.errors[:, None] / 2
+    least = np.sqrt(raw.curve * levels.expected) - margin
+    most = np.sqrt(levels.expected) + margin * np.sqrt(levels.noise[:, None])
     return np.square(np.maximum(least, 0) / most)
 
 
