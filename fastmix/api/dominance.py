@@ -1,34 +1,41 @@
 """`fit` and `score`."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from numbers import Real
 from typing import TYPE_CHECKING, Any, Literal, Unpack, overload
 
-import numpy as np
-import pyarrow as pa
 from numpy.typing import ArrayLike
 
-from ..base.arrays import as_floats, as_vector
+from ..base.arrays import as_numbers, as_vector
 from ..base.errors import InputError
 from ..base.keywords import checked_keywords
-from ..base.observations import array_statistics, beside
+from ..base.names import Names
+from ..base.observations import array_statistics
+from ..base.scratch import Scratch
 from ..base.workers import Workers
-from ..io import NO_SURVEY, Source, Survey, held, is_table, label_array, open_sink
-from ..kernels.jit import Floats
+from ..io import NO_SURVEY, Source, Survey, held, is_table, open_sink
 from ..models.analysis import Analysis
-from ..passes.controls import read_controls
-from ..passes.counting import Reading, read_table, refuse_table_options, tally_array
+from ..passes.arrays import array_source
+from ..passes.controls import Controls, read_controls
+from ..passes.counting import (
+    Plan,
+    Reading,
+    read_table,
+    refuse_table_options,
+    scratch_for,
+    tally_array,
+)
 from ..passes.origin import Origin
 from ..passes.provenance import record_run
 from ..passes.selection import ARRAY, Selection
 from ..results.annotating import OutputOptions, Path, request_scores
 from ..results.fit import Fit
-from ..results.groups import GroupFits
-from ..tally.bins import Tally
-from ..tally.piles import Label, Pile
-from .fitting import check_strictly, fit_reading
+from ..results.fitter import Fitter
+from ..results.groups import GroupFits, in_order
+from ..results.keyed import KeyedFits
+from ..results.strict import check_strictly
+from ..tally.keyed import Tallies
 from .options import FitOptions
 
 if TYPE_CHECKING:
@@ -45,18 +52,44 @@ class ScoreOptions(FitOptions, OutputOptions, total=False):
 
 @overload
 def fit(
-    data: Any, *, by: None = None, method: Tilted, **options: Unpack[FitOptions]
+    data: Any,
+    *,
+    column: str | None = None,
+    by: None = None,
+    method: Tilted,
+    **options: Unpack[FitOptions],
 ) -> "TiltFit": ...
 @overload
 def fit(
-    data: Any, *, by: None = None, method: str = "cdf", **options: Unpack[FitOptions]
+    data: Any,
+    *,
+    column: str | None = None,
+    by: None = None,
+    method: str = "cdf",
+    **options: Unpack[FitOptions],
 ) -> Fit: ...
 @overload
 def fit(
-    data: Any, *, by: Groups, method: str = "cdf", **options: Unpack[FitOptions]
+    data: Any,
+    *,
+    column: Names = None,
+    by: Groups,
+    method: str = "cdf",
+    **options: Unpack[FitOptions],
+) -> GroupFits: ...
+@overload
+def fit(
+    data: Any,
+    *,
+    column: list[str],
+    by: None = None,
+    method: str = "cdf",
+    **options: Unpack[FitOptions],
 ) -> GroupFits: ...
 @checked_keywords(FitOptions)
-def fit(data: Any, *, by: Any = None, method: str = "cdf", **options: Any) -> Any:
+def fit(
+    data: Any, *, column: Names = None, by: Any = None, method: str = "cdf", **options: Any
+) -> Any:
     """Estimate the share of statistics that are not null, in one pass and bounded memory.
 
     Parameters
@@ -64,8 +97,9 @@ def fit(data: Any, *, by: Any = None, method: str = "cdf", **options: Any) -> An
     data : array, data frame, Arrow stream, path, glob, folder or list of paths
         The statistics. Missing values are skipped. Files are Parquet, delimited text, Excel
         workbooks, or Feather (Arrow IPC); "-" is standard input.
-    column : str
-        The column of statistics, in a frame or file.
+    column : str or list of str
+        The column of statistics, in a frame or file. With a list, a pattern such as "z_*", or data
+        that are a 2-D array, each column is fitted on its own, as a group is.
     null : str or frozen SciPy distribution
         "normal", "t:DF", "chi2:DF", "f:DF1,DF2", "pvalue", "neglog10p" or "empirical".
     control : array, data frame or paths
@@ -112,28 +146,59 @@ def fit(data: Any, *, by: Any = None, method: str = "cdf", **options: Any) -> An
     >>> round(fastmix.fit(z, null="normal").pi1, 2)
     0.1
     """
-    return analyse(data, options | {"by": by, "method": method})
+    return analyse(data, {"column": column} | options | {"by": by, "method": method})
 
 
 @overload
 def score(
-    data: Any, output: Path, *, by: None = None, method: Tilted, **options: Unpack[ScoreOptions]
+    data: Any,
+    output: Path,
+    *,
+    column: str | None = None,
+    by: None = None,
+    method: Tilted,
+    **options: Unpack[ScoreOptions],
 ) -> "TiltFit": ...
 @overload
 def score(
     data: Any,
     output: Path,
     *,
+    column: str | None = None,
     by: None = None,
     method: str = "cdf",
     **options: Unpack[ScoreOptions],
 ) -> Fit: ...
 @overload
 def score(
-    data: Any, output: Path, *, by: Groups, method: str = "cdf", **options: Unpack[ScoreOptions]
+    data: Any,
+    output: Path,
+    *,
+    column: Names = None,
+    by: Groups,
+    method: str = "cdf",
+    **options: Unpack[ScoreOptions],
+) -> GroupFits: ...
+@overload
+def score(
+    data: Any,
+    output: Path,
+    *,
+    column: list[str],
+    by: None = None,
+    method: str = "cdf",
+    **options: Unpack[ScoreOptions],
 ) -> GroupFits: ...
 @checked_keywords(OutputOptions, FitOptions)
-def score(data: Any, output: Path, *, by: Any = None, method: str = "cdf", **options: Any) -> Any:
+def score(
+    data: Any,
+    output: Path,
+    *,
+    column: Names = None,
+    by: Any = None,
+    method: str = "cdf",
+    **options: Any,
+) -> Any:
     """Fit a table, and write it out again with each row's `qvalue`, `lfdr` and `posterior`.
 
     The table is streamed twice, so it may be of any length. The output appears whole or not at all.
@@ -166,7 +231,7 @@ def score(data: Any, output: Path, *, by: Any = None, method: str = "cdf", **opt
     """
     if output is None:
         raise InputError("score needs an output; to get a data frame, use fit(...).annotate(...)")
-    return analyse(data, options | {"by": by, "method": method}, output)
+    return analyse(data, {"column": column} | options | {"by": by, "method": method}, output)
 
 
 def analyse(
@@ -185,10 +250,10 @@ def analyse(
     if output is None:
         return job.fit_table(source, selection)[0]
     with open_sink(source, output) as sink:
-        request = request_scores(sink, options)
-        fitted, survey = job.fit_table(source, selection, output, sink.survey)
+        request = request_scores(sink, selection, options)
+        fitted, reading = job.fit_table(source, selection, output, sink.survey)
         fitted = fitted.scorable()
-        fitted.write(sink, selection, request, options, job.run, survey)
+        fitted.write(sink, selection, request, options, job.run, reading)
     return fitted
 
 
@@ -216,59 +281,66 @@ class _Job:
 
     def fit_table(
         self, source: Source, selection: Selection, output: Any = None, survey: Survey = NO_SURVEY
-    ) -> tuple[Fit | GroupFits, Survey]:
+    ) -> tuple[Fit | GroupFits, Reading]:
         """It also learns what writing to `output`, if there is one, needs to know."""
-        controls, theirs = self._controls(selection, output)
-        reading = read_table(source, selection, self.analysis.binning, self.workers, survey)
-        if selection.control_where and not reading.controls:
+        scratch = scratch_for(source, selection, self.workers)
+        controls = self._controls(selection, output, scratch)
+        plan = Plan(self.analysis.binning, scratch, will_score=output is not None)
+        reading = read_table(source, selection, plan, self.workers, survey)
+        if selection.control_where and not reading.controls.n_rows:
             raise InputError("there are no controls: no row matches control_where")
-        origin = reading.origin(source, selection, theirs)
-        return self._fit(reading, controls, selection, origin), reading.survey
+        origin = reading.origin(source, selection, controls.origin if controls else None)
+        return self._fit(reading, plan, controls, selection, origin), reading
 
     def fit_arrays(self, data: Any) -> Fit | GroupFits:
         options, binning = self.options, self.analysis.binning
         refuse_table_options(**{n: options.get(n) for n in ("column", "where", "control_where")})
         arrays = {name: options[name] for name in BESIDE if options.get(name) is not None}
         refuse_table_options(**{f"{n}={a!r}": a for n, a in arrays.items() if isinstance(a, str)})
-        se, df, counts = (arrays.get(name) for name in ("se", "df", "counts"))
-        values = array_statistics(as_vector(data), se, df, self.analysis.valid_range)
+        values = as_numbers(data)
+        is_matrix = values.ndim == 2 and min(values.shape) > 1
+        values = values if is_matrix else as_vector(values)
+        values = array_statistics(
+            values, arrays.get("se"), arrays.get("df"), self.analysis.valid_range
+        )
         selection = self.selection.given(dict.fromkeys(["column", *arrays], ARRAY))
-        controls, theirs = self._controls(selection, None)
-        if selection.by or selection.block:  # They take the same path as in a file.
-            table = _as_table(as_floats(values), arrays)
-            source, named = self.selection.given({n: n for n in table.column_names}).open(table)
-            reading = read_table(source, named, binning, self.workers)
-        else:
-            pile = Pile(binning, [tally_array(values, counts, binning, self.workers)])
-            reading = Reading({(): pile}, {}, 0, NO_SURVEY, Counter())
-        return self._fit(reading, controls, selection, Origin(controls=theirs))
+        if is_matrix:
+            selection = replace(selection, several=tuple(map(str, range(values.shape[1]))))
+        plan = Plan(binning, scratch_for(None, selection, self.workers))
+        controls = self._controls(selection, None, plan.scratch)
+        origin = Origin(controls=controls.origin if controls else None, run=self.run)
+        if plan.scratch is not None:
+            source, named = array_source(values, arrays, selection.several)
+            reading = read_table(source, named, plan, Workers(self.workers.threads))
+            return self._fit(reading, plan, controls, selection, origin)
+        tally = tally_array(values, arrays.get("counts"), binning, self.workers)
+        return self._checked(Fitter(self.analysis, selection, controls).fit(tally, 0, origin))
 
-    def _controls(self, like: Selection, output: Any) -> tuple[dict[Label, Tally], Origin | None]:
+    def _controls(self, like: Selection, output: Any, scratch: Scratch | None) -> Controls | None:
         control = held(self.options.get("control"), self.options.get("control_sheet"))
         if control is None:
-            return {}, None
-        return read_controls(control, self.options, like, output, self.workers)
+            return None
+        return read_controls(control, self.options, like, output, self.workers, scratch)
 
     def _fit(
         self,
         reading: Reading,
-        controls: Mapping[Label, Tally],
+        plan: Plan,
+        controls: Controls | None,
         selection: Selection,
         origin: Origin,
     ) -> Fit | GroupFits:
-        origin, threads = replace(origin, run=self.run), self.workers.threads
-        fitted = fit_reading(self.analysis, reading, controls, selection, origin, threads)
+        origin, threads, scratch = replace(origin, run=self.run), self.workers.threads, plan.scratch
+        fitter = Fitter.of(self.analysis, selection, reading, controls, scratch, threads)
+        if scratch is None or not selection.n_keys:
+            return self._checked(fitter.fit(reading.tests.rows, reading.n_excluded, origin))
+        tallies = Tallies.of(reading.tests.rows, self.analysis.binning, scratch, threads)
+        if not plan.will_score:
+            reading.tests.rows.discard()
+        fits = KeyedFits.of(fitter, tallies, scratch, threads)
+        return self._checked(GroupFits(fits, in_order(fits.failures), selection, origin))
+
+    def _checked(self, fitted: Fit | GroupFits) -> Fit | GroupFits:
         if self.options.get("strict"):
             check_strictly(fitted)
         return fitted
-
-
-def _as_table(values: Floats, arrays: Mapping[str, Any]) -> pa.Table:
-    columns = {"column": values, "counts": beside(values, arrays.get("counts"), "counts")}
-    for name in arrays.keys() & {"by", "block"}:
-        if (shape := np.shape(arrays[name])) != values.shape:
-            raise InputError(
-                f"there are {len(values):,} statistics, but {name} has {np.prod(shape):,} values"
-            )
-        columns[name] = label_array(arrays[name])
-    return pa.table({name: column for name, column in columns.items() if column is not None})

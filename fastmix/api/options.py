@@ -9,10 +9,9 @@ from ..base.names import Names
 class FitOptions(TypedDict, total=False):
     """Each is a field of `Selection` or of an estimator, or is read by `Analysis`.
 
-    `by` and `method` are not here, since they decide the type of the result.
+    `column`, `by` and `method` are not here, since they decide the type of the result.
     """
 
-    column: str | None
     se: Any
     df: Any
     counts: Any

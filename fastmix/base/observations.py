@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +22,14 @@ ROUNDING_BELOW, ROUNDING_ABOVE = 1e-12, 1e-6
 SERIES_FROM = 20  # Degrees of freedom from which Hill's series is exact to about 1e-9.
 
 
+class Place(NamedTuple):
+    """Where some rows begin."""
+
+    path: str
+    column: str
+    row: int
+
+
 @dataclass(frozen=True, eq=False)
 class Observations:
     """Some rows' statistics, with NaN where a row is missing or not selected.
@@ -30,6 +38,7 @@ class Observations:
     """
 
     values: Floats
+    place: Place
     codes: NDArray[np.integer] | None = None
     labels: Sequence[Hashable] = ()
 

@@ -2,6 +2,7 @@
 
 import math
 from argparse import ArgumentParser, Namespace
+from collections.abc import Mapping
 from typing import Any
 
 from ..base.errors import InputError
@@ -96,13 +97,14 @@ def run(args: Namespace) -> None:
     from ..api.dominance import ScoreOptions, analyse
 
     _check_flags(args)
-    names = (*ScoreOptions.__annotations__, "by", "method")
+    names = (*ScoreOptions.__annotations__, "column", "by", "method")
     keywords = {name: value for name in names if (value := getattr(args, name, None)) is not None}
     for name in keywords.keys() & {"by", "block"}:
         keywords[name] = [part for names in keywords[name] for part in names.split(",")]
     with options.cluster(args) as client:
         keywords["client"] = client
         fitted: Any = analyse(args.inputs, keywords, getattr(args, "output", None), args.rng)
+        args.grouped = isinstance(fitted, Mapping)
         shared = {"rng": args.rng, "threads": args.threads, "client": client}
         bootstrap, tests = None, _test_fits(fitted, args, shared) if args.goodness_of_fit else {}
         if args.bootstrap:
@@ -116,7 +118,7 @@ def run(args: Namespace) -> None:
     if args.report:
         from ..plots import write_report
 
-        title, test = options.name_inputs(args.inputs), None if args.by else tests.get(None)
+        title, test = options.name_inputs(args.inputs), None if args.grouped else tests.get(None)
         write_report(fitted, args.report, bootstrap, title=title, goodness_of_fit=test)
     with options.printing_summary(args):
         _print_summary(fitted, bootstrap, tests, args)
@@ -143,11 +145,11 @@ def _check_flags(args: Namespace) -> None:
 def _test_fits(fitted: Any, args: Namespace, shared: dict[str, Any]) -> dict[Any, Any]:
     """Each group's test of the tilt, or why it has none."""
     tests = {}
-    for group, fit in (fitted if args.by else {None: fitted}).items():
+    for group, fit in (fitted if args.grouped else {None: fitted}).items():
         try:
             tests[group] = fit.goodness_of_fit(args.goodness_of_fit, **shared)
         except InputError as error:
-            if not args.by:
+            if not args.grouped:
                 raise
             tests[group] = str(error)
     return tests
@@ -157,10 +159,12 @@ def _save_summary(fitted: Any, bootstrap: Any, args: Namespace) -> None:
     from ..io import write_table
     from ..results.groups import summary_columns
 
-    table = fitted.summary if args.by else None
+    table = fitted.summary if args.grouped else None
     columns = summary_columns([fitted]) if table is None else options.columns_of(table)
     if bootstrap is not None:
-        each = [bootstrap.results.get(g) for g in fitted.every_group] if args.by else [bootstrap]
+        each = (
+            [bootstrap.results.get(g) for g in fitted.every_group] if args.grouped else [bootstrap]
+        )
         ends = [(math.nan,) * 2 if one is None else one.confidence_interval for one in each]
         columns["pi1_low"], columns["pi1_high"] = zip(*ends, strict=True)
     write_table(columns, args.summary)
@@ -170,15 +174,15 @@ def _print_summary(fitted: Any, bootstrap: Any, tests: dict[Any, Any], args: Nam
     from ..io import group_key, group_name
 
     if not args.json:
-        tested = (f"{group_name(g)}: {test}" if args.by else test for g, test in tests.items())
+        tested = (f"{group_name(g)}: {test}" if args.grouped else test for g, test in tests.items())
         say(fitted, *([] if bootstrap is None else [bootstrap]), *tested)
         return
     summary, bootstraps = fitted.to_dict() | {"run": fitted.run}, {}
     if bootstrap is not None:
-        bootstraps = {**bootstrap, **bootstrap.failures} if args.by else {None: bootstrap}
+        bootstraps = {**bootstrap, **bootstrap.failures} if args.grouped else {None: bootstrap}
     for name, results in ("bootstrap", bootstraps), ("goodness_of_fit", tests):
         for group, result in results.items():
-            own = summary["groups"][group_key(group)] if args.by else summary
+            own = summary["groups"][group_key(group)] if args.grouped else summary
             own |= (
                 {"resampling_error": result}
                 if isinstance(result, str)

@@ -40,7 +40,12 @@ def add_input_arguments(parser: ArgumentParser) -> None:
         metavar="IN",
         help="Parquet, text, .xlsx or Feather files, globs, folders or URIs; - for standard input",
     )
-    add("--column", action=Once, metavar="NAME", help="the column of values")
+    add(
+        "--column",
+        action=Once,
+        metavar="NAME",
+        help="the column of values; for fit and score, also a pattern such as 'z_*'",
+    )
     add(
         "--counts",
         action=Once,

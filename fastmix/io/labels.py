@@ -7,7 +7,6 @@ A table has the same groups as text, as Parquet and as a frame. So a label is kn
 import datetime
 import re
 from collections.abc import Hashable, Iterable, Mapping
-from contextlib import suppress
 from decimal import Decimal
 from functools import cached_property
 from typing import Any, TypeVar
@@ -166,10 +165,10 @@ def group_name(group: Hashable) -> str:
     return printable(group_key(group))
 
 
-def label_order(label: tuple[Any, ...]) -> list[Any]:
+def label_order(label: Hashable) -> list[Any]:
     """A sort key: numbers and bins by value, then text with chr2 before chr10, then missing."""
     key: list[Any] = []
-    for text in map(spelling, label):
+    for text in map(spelling, _members(label)):
         if text is None:
             key.append((2,))
         elif (number := as_number(low[1] if (low := _BIN.fullmatch(text)) else text)) is None:
@@ -212,16 +211,10 @@ class GroupFinder:
             try:
                 group = self(key)
             except KeyError:
-                known = listed([group_key(group) for group in self._by_text.values()])
+                known = listed(
+                    list(map(group_key, sorted(self._by_text.values(), key=label_order)))
+                )
                 raise InputError(f"{option} names {key!r}, but the groups are {known}") from None
             if found.setdefault(group, value) != value:
                 raise InputError(f"{option} has two values for the group {group_key(group)!r}")
-        return found
-
-    def select(self, values: Mapping[Any, Value], keys: Iterable[Any]) -> dict[Any, Value]:
-        """The groups' values under another table's keys, leaving out the keys that name none."""
-        found = {}
-        for key in keys:
-            with suppress(KeyError):
-                found[key] = values[self(key)]
         return found

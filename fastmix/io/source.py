@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -58,14 +58,16 @@ class Source:
         """The column of this name, or else the only one that differs from it in case alone."""
         return resolve(name, self.names, self.name)
 
-    def value_columns(self, name: str | None) -> list[str]:
+    def value_columns(self, name: str | None, among: Collection[str] | None = None) -> list[str]:
         """The columns that hold the statistic: one by name, "*" for all, None for the only one."""
         if name is not None and (name != "*" or name in self.names):
             return [self.resolve(name)]
         index = (self.schema.pandas_metadata or {}).get("index_columns", [])
         stored = [column for column in self.names if column not in self.parts[0].folders]
         names = [c for c in stored if c not in index and not _ROW_NAMES.fullmatch(c)] or stored
-        if len(names) == 1:
+        if among is not None:
+            names = [column for column in names if column in among]
+        if len(names) <= 1:
             return names
         with closing(self.parts[0].batches(names)) as batches:
             if (sample := next(batches, None)) is None:

@@ -29,7 +29,7 @@ class Posed(NamedTuple):
     problem: Problem
     screening: Screening
     n_excluded: int
-    blocks: tuple[Block, ...]
+    blocks: Sequence[Block]
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,7 +113,7 @@ class Analysis:
         test = tally if n_tests is None else complete(tally, null, alternative, n_tests)
         problem = Problem(test, null, alternative, None if test is tally else tally)
         screening = screen(problem, is_complete=n_tests is not None, needs_pi0=self.pi0 is None)
-        return Posed(problem, screening, n_excluded, tuple(blocks))
+        return Posed(problem, screening, n_excluded, blocks)
 
     def _null_of(self, tally: Tally, control: Tally | None) -> tuple[Null, Alternative]:
         if self.null is None:

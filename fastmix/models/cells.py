@@ -36,7 +36,7 @@ class Cells:
 
     @classmethod
     def of(cls, problem: Problem) -> "Cells":
-        cells = _standard_cells(problem.null, problem.alternative)
+        cells = standard_cells(problem.null, problem.alternative)
         edges = usable_edges(problem, cells.edges)
         if edges is not cells.edges:
             cells = _cells(problem.null, problem.alternative, np.unique(edges))
@@ -165,7 +165,7 @@ def _relative(tail: Callable[[Floats], Floats], x: Floats, knot: Floats) -> Floa
 
 
 @lru_cache(maxsize=16)
-def _standard_cells(null: Null, alternative: Alternative) -> Cells:
+def standard_cells(null: Null, alternative: Alternative) -> Cells:
     if alternative == "two-sided":
         outward = -special.ndtri(PVALUES / 2)
         down, up = -outward, outward

@@ -8,12 +8,13 @@ histogram bears it out. See docs/accuracy.md.
 
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 from scipy import special
 
 from ..base.errors import InputError
-from ..kernels.humps import last_hump
+from ..kernels.humps import last_humps
 from ..kernels.jit import Floats
 from ..nulls.ranking import Ranking
 from ..nulls.rounding import is_rounded
@@ -49,7 +50,9 @@ class Screening:
 def screen(problem: Problem, is_complete: bool = False, needs_pi0: bool = True) -> Screening:
     """Look for a gap above the largest p-value, and then for a hump."""
     found = Screening(problem) if problem.seen else _screen_gap(problem, is_complete, needs_pi0)
-    if (pooled := _below_humps(found.problem)) < found.problem.pooled:
+    cells = Cells.of(found.problem)
+    counts = found.problem.test.count_cells(cells.edges)[None]
+    if (pooled := float(below_humps(cells, counts, found.problem.noise)[0])) < found.problem.pooled:
         return replace(found, problem=replace(found.problem, pooled=pooled), has_hump=True)
     return found
 
@@ -88,11 +91,16 @@ def shortfall(problem: Problem, ranking: Ranking) -> float:
     return most if most > 1.9 * np.sqrt((1 + problem.noise) / problem.test.n) + 0.005 else 0.0
 
 
+def reaches_one(top: Any, n: Any) -> Any:
+    """Whether the gap above the largest of n p-values is too narrow to hold `GAP_ROWS`."""
+    return (top > 0.5) & (2 * n * (1 - top) < GAP_ROWS * top)
+
+
 def _screen_gap(problem: Problem, is_complete: bool, needs_pi0: bool) -> Screening:
     tally, null, alternative = problem.test, problem.null, problem.alternative
     top, n = largest_pvalue(tally, null, alternative), tally.n
-    if top > 0.5 and 2 * n * (1 - top) < GAP_ROWS * top and n == len(tally.counts):
-        return Screening(problem)  # As nearly always; this much is cheap enough for many groups.
+    if reaches_one(top, n) and n == len(tally.counts):
+        return Screening(problem)  # As nearly always.
     ranking = Ranking.of(tally, null, alternative)
     noise = problem.noise
 
@@ -155,20 +163,19 @@ def _why_incomplete(problem: Problem, top: float) -> str:
     )
 
 
-def _below_humps(problem: Problem) -> float:
-    """The p-value below which the histogram has no hump; 1 if it has none at all.
+def below_humps(cells: Cells, counts: Floats, noise: float) -> Floats:
+    """For each row of counts, the p-value below which it has no hump; 1 if it has none at all.
 
     Shifted normal curves, in any mixture, make h / f convex in the normal score. So where it rises
     from p = 1 and then falls behind its chord, the rise is the null's doing and not the signal's.
     """
-    cells = Cells.of(problem)
     alpha, moment, tops = _windows(cells)
-    n, levels = problem.test.n, len(alpha) - 1
-    found = np.zeros(levels + 1)
-    cells.fold(problem.test.count_cells(cells.edges))[:levels].cumsum(out=found[1:])
-    start = last_hump(found, n * alpha, n * moment, problem.noise, tops, HUMP_ERRORS, HUMP_HEIGHT)
+    n, found = counts.sum(axis=1, keepdims=True), np.zeros((len(counts), len(alpha)))
+    cells.fold(counts)[:, : len(alpha) - 1].cumsum(axis=1, out=found[:, 1:])
+    starts = np.zeros(len(counts), np.int64)
+    last_humps(found, n * alpha, n * moment, noise, tops, HUMP_ERRORS, HUMP_HEIGHT, starts)
     # Less would leave the flank of the hump, which is too slight to be found but still misleads.
-    return min(1 - alpha[start + 1], 0.5) * (1 - 1e-9) if start else 1.0
+    return np.where(starts, np.minimum(1 - alpha[starts + 1], 0.5) * (1 - 1e-9), 1.0)
 
 
 @lru_cache(maxsize=4)

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 from typing import Any
 
 import pyarrow as pa
@@ -13,6 +14,7 @@ from ..base.names import Names, as_list
 from ..base.workers import Workers
 from ..io import Annotation, Batch, Filter, Sink, Source, Survey, is_table
 from ..scoring.scorer import ScoreColumns, Scorer
+from .labelling import Labeller
 from .selection import ARRAY, Mask, Selection, matching
 
 
@@ -21,37 +23,49 @@ class Request:
     """The scores to write, and the conditions on the rows to keep."""
 
     scores: Mapping[str, str]  # The type of each, by its name without the prefix.
-    prefix: str
-    keep_by_score: tuple[Filter, ...]
+    prefixes: Mapping[str | None, str]  # For each of several columns of statistics, or for None.
+    keep_by_score: tuple[tuple[str | None, Filter], ...]
     keep_by_column: tuple[Filter, ...]
 
     @classmethod
     def of(
-        cls, source: Source, columns: ScoreColumns, add: Names, prefix: str, keep: Names
+        cls,
+        source: Source,
+        columns: ScoreColumns,
+        add: Names,
+        prefix: str,
+        keep: Names,
+        several: Sequence[str] = (),
     ) -> "Request":
         types = {**columns.usual, **columns.extra}
         extra = [name.strip().lower() for names in as_list(add) for name in names.split(",")]
         if unknown := set(extra) - types.keys():
             takes = " and ".join(columns.extra) or "no column here"
             raise InputError(f"add takes {takes}, not {min(unknown)!r}")
-        scores = {(before + score).lower(): score for before in ("", prefix) for score in types}
+        own: dict[str | None, str] = {name: f"{name}_" for name in several} or {None: ""}
+        scores = {
+            (before + own[name] + score).lower(): (name, score)
+            for before, name, score in product(("", prefix), own, types)
+        }
         by_score, by_column = [], []
         for condition in map(Filter.parse, as_list(keep)):
             name = condition.column.lower()
             if name in map(str.lower, source.names) or name not in scores:
                 by_column.append(replace(condition, column=source.resolve(condition.column)))
             else:
-                by_score.append(replace(condition, column=scores[name]))
+                by_score.append((scores[name][0], replace(condition, column=scores[name][1])))
         written = {score: types[score] for score in [*columns.usual, *extra]}
-        return cls(written, prefix, tuple(by_score), tuple(by_column))
+        prefixes = {name: prefix + text for name, text in own.items()}
+        return cls(written, prefixes, tuple(by_score), tuple(by_column))
 
     @property
     def needed(self) -> frozenset[str]:
-        return frozenset([*self.scores, *(condition.column for condition in self.keep_by_score)])
+        return frozenset([*self.scores, *(condition.column for _, condition in self.keep_by_score)])
 
     @property
     def types(self) -> dict[str, pa.DataType]:
-        return {self.prefix + name: pa.type_for_alias(kind) for name, kind in self.scores.items()}
+        types = {name: pa.type_for_alias(kind) for name, kind in self.scores.items()}
+        return {prefix + name: types[name] for prefix in self.prefixes.values() for name in types}
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,12 +78,22 @@ class _Annotator:
 
     def __call__(self, batch: Batch) -> tuple[Sequence[NDArray[Any]], Mask | None]:
         selection, request = self.selection, self.request
-        scores = self.scorer(selection.read(batch, selection.roles(batch)[0]))
-        keep = matching(request.keep_by_column, batch)
-        for condition in request.keep_by_score:
-            met = condition.test(scores[condition.column])
-            keep = met if keep is None else keep & met
-        return [scores[name] for name in request.scores], keep
+        mask, keep = selection.roles(batch)[0], matching(request.keep_by_column, batch)
+        labeller = Labeller(selection.by, selection.several)
+        keys = labeller(batch) if selection.n_keys and self.scorer.needs_labels else None
+        added = []
+        for number, column in enumerate(request.prefixes):
+            rows = selection.read(batch, mask, column)
+            if keys is not None:
+                labels = labeller.labels[number :: len(request.prefixes)]
+                rows = replace(rows, codes=keys // len(request.prefixes), labels=labels)
+            scores = self.scorer(rows)
+            added += [scores[name] for name in request.scores]
+            for owner, condition in request.keep_by_score:
+                if owner == column:
+                    met = condition.test(scores[condition.column])
+                    keep = met if keep is None else keep & met
+        return added, keep
 
 
 def annotate(
@@ -82,7 +106,7 @@ def annotate(
     survey: Survey | None = None,
 ) -> Any:
     """Return what the sink does: a frame, or None. `run` is recorded where the format can."""
-    selection = replace(selection, counts=None, block=())
+    selection = replace(selection, counts=None, block=(), by=selection.by * scorer.needs_labels)
     identity = hashlib.sha256(repr((selection, request, scorer.identity, run)).encode())
     annotation = Annotation(
         _Annotator(selection, request, scorer),
@@ -112,4 +136,9 @@ def reopen(
         names = {name.lower() for name in replace(selection, control_where=()).open(data)[0].names}
         if not any(each.column.lower() in names for each in selection.control_where):
             selection = replace(selection, control_where=())
-    return selection.open(data, exclude=output)
+    source, selection = selection.open(data, exclude=output)
+    if selection.several and not fitted.several:
+        raise InputError("the fit is of one column of statistics, so column must name one")
+    return source, replace(
+        selection, several=selection.several or (str(selection.column),) * bool(fitted.several)
+    )

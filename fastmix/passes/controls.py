@@ -1,25 +1,57 @@
 """Tally controls that are given apart from the statistics."""
 
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 from ..base.arrays import as_numbers
 from ..base.errors import InputError
+from ..base.scratch import Scratch
 from ..base.workers import Workers
-from ..io import is_table, open_source
+from ..io import GroupFinder, is_table, open_source
 from ..nulls.control import CONTROL_BINNING
 from ..tally.bins import Tally
-from ..tally.piles import Label
-from .counting import read_table, refuse_table_options, tally_array
+from ..tally.keyed import Tallies
+from .counting import Plan, read_table, refuse_table_options, tally_array
 from .origin import Origin
 from .selection import ARRAY, Selection
 
 
+@dataclass(frozen=True, eq=False)
+class Controls:
+    """One tally for all the groups, or else tallies for the part `keys` of their labels."""
+
+    tallies: Tally | Tallies
+    keys: slice | None = None
+    origin: Origin | None = None
+
+    @cached_property
+    def _find(self) -> GroupFinder:
+        assert isinstance(self.tallies, Tallies)
+        return GroupFinder(self.tallies.labels)
+
+    def of(self, group: Hashable) -> Tally | None:
+        if isinstance(self.tallies, Tally):
+            return self.tallies
+        if self.keys is not None and isinstance(group, tuple):
+            group = part[0] if len(part := group[self.keys]) == 1 else part
+        numbers = self.tallies.numbers
+        try:
+            return self.tallies[numbers[group if group in numbers else self._find(group)]]
+        except KeyError:
+            return None
+
+
 def read_controls(
-    control: Any, options: Mapping[str, Any], like: Selection, exclude: Any, workers: Workers
-) -> tuple[dict[Label, Tally], Origin | None]:
-    """Tally the controls: by group if they have the groups' columns, and otherwise under ().
+    control: Any,
+    options: Mapping[str, Any],
+    like: Selection,
+    exclude: Any,
+    workers: Workers,
+    scratch: Scratch | None,
+) -> Controls:
+    """Tally the controls: by group, as far as they have the groups' columns.
 
     Without a `control_column`, a table is read `like` the statistics' if it has their column.
     """
@@ -27,30 +59,32 @@ def read_controls(
     if not is_table(control):
         refuse_table_options(control_column=column)
         values = as_numbers(control, "the controls").reshape(-1)
-        return {(): tally_array(values, counts, CONTROL_BINNING, workers, "control_counts")}, None
+        return Controls(tally_array(values, counts, CONTROL_BINNING, workers, "control_counts"))
 
     own = Selection(encoding=like.encoding)
-    if column is None and _has_column(control, like.column, like.encoding):
-        own = replace(own, column=like.column, se=like.se)
-    if all(_has_column(control, name, like.encoding) for name in like.by):
+    if column is None and _has_columns(control, like.several or [like.column], like.encoding):
+        own = replace(own, column=like.column, several=like.several, se=like.se)
+    if like.by and _has_columns(control, like.by, like.encoding):
         own = replace(own, by=like.by)
     try:
         own = own.given({"column": column, "counts": counts})
         source, own = own.open(control, exclude, matrix=True)
-        reading = read_table(source, own, CONTROL_BINNING, workers)
+        reading = read_table(source, own, Plan(CONTROL_BINNING, scratch), workers)
     except InputError as error:
         unchosen = "give `column`" in str(error)
         hint = " (control_column chooses a column, or '*' for all)" if unchosen else ""
         raise InputError(f"in the controls: {error}{hint}") from None
-    tallies = {label: pile.tally() for label, pile in reading.tests.items()}
-    return tallies, reading.origin(source, own)
+    tallies, first = reading.tests.rows, int(bool(like.several) and not own.several)
+    if own.n_keys:
+        assert scratch is not None
+        tallies = Tallies.of(tallies, CONTROL_BINNING, scratch, workers.threads)
+    return Controls(tallies, slice(first, first + own.n_keys), reading.origin(source, own))
 
 
-def _has_column(table: Any, name: str | None, encoding: str) -> bool:
-    if name is None or name == ARRAY:
+def _has_columns(table: Any, names: Sequence[str | None], encoding: str) -> bool:
+    if not (given := [name for name in names if name and name != ARRAY]) or len(given) < len(names):
         return False
     try:
-        open_source(table, [name], encoding=encoding).resolve(name)
+        return all(map(open_source(table, given[:1], encoding=encoding).resolve, given))
     except InputError:
         return False
-    return True

@@ -5,20 +5,22 @@ from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..base.arrays import as_counts
 from ..base.errors import InputError
+from ..base.scratch import Scratch
 from ..base.workers import Workers
 from ..io import NO_SURVEY, Batch, Part, Source, Survey
 from ..kernels.jit import Ints
 from ..nulls.control import CONTROL_BINNING
 from ..tally.binning import Binning
 from ..tally.bins import Counter, Tally
-from ..tally.piles import Pile, Piles, Sorter, merge_piles
+from ..tally.runs import Keys, Runs, Sorter
+from .labelling import Labeller
 from .origin import Origin
 from .selection import Mask, Selection
 
@@ -52,20 +54,32 @@ def _tally_share(
     return counter.tally()
 
 
+class Counted(NamedTuple):
+    """The rows of one role: all together or by group, and by block too if there are blocks."""
+
+    rows: Any  # A `Tally`, or `Runs`.
+    blocks: Runs | None
+    n_rows: int
+
+    def join(self, other: "Counted") -> "Counted":
+        blocks = self.blocks + other.blocks if self.blocks and other.blocks else None
+        return Counted(self.rows + other.rows, blocks, self.n_rows + other.n_rows)
+
+
 @dataclass(frozen=True, eq=False)
 class Reading:
-    """What pass 1 found. A pile's label is its values of `by`, then its values of `block`."""
+    """What pass 1 found."""
 
-    tests: Piles
-    controls: Piles
+    tests: Counted
+    controls: Counted
     n_excluded: int
     survey: Survey
     skipped: collections.Counter[str]
 
     def __add__(self, other: "Reading") -> "Reading":
         return Reading(
-            merge_piles(self.tests, other.tests),
-            merge_piles(self.controls, other.controls),
+            self.tests.join(other.tests),
+            self.controls.join(other.controls),
             self.n_excluded + other.n_excluded,
             self.survey + other.survey,
             self.skipped + other.skipped,
@@ -74,16 +88,29 @@ class Reading:
     def origin(
         self, source: Source, selection: Selection, controls: Origin | None = None
     ) -> Origin:
-        column = "*" if selection.matrix else selection.column
+        column = "*" if selection.matrix or selection.several else selection.column
         return Origin(column, source.sheet, dict(self.skipped), controls)
 
 
+def scratch_for(source: Source | None, selection: Selection, workers: Workers) -> Scratch | None:
+    """Where groups are put aside, if there are any. Those of data in memory stay there."""
+    if not (selection.n_keys or selection.block):
+        return None
+    if source is None or not source.files:
+        return Scratch(np.inf)
+    return Scratch() if workers.client is None else Scratch.shared_with(workers.client)
+
+
+class Plan(NamedTuple):
+    """How pass 1 counts. Without a `binning`, it keeps each group's values whole."""
+
+    binning: Binning | None
+    scratch: Scratch | None = None
+    will_score: bool = False
+
+
 def read_table(
-    source: Source,
-    selection: Selection,
-    binning: Binning,
-    workers: Workers,
-    survey: Survey = NO_SURVEY,
+    source: Source, selection: Selection, plan: Plan, workers: Workers, survey: Survey = NO_SURVEY
 ) -> Reading:
     """Tally a table. Each task takes a run of parts, so that small files share one counter."""
     tasks = workers.slots * (1 if workers.client is None else TASKS_PER_CLUSTER_SLOT)
@@ -94,13 +121,13 @@ def read_table(
         runs.setdefault(task, []).append(part)
     threads = workers.threads // len(runs) if workers.client is None else 1
     reading = workers.reduce(
-        partial(_read_parts, selection, binning, survey, max(threads, 1)),
+        partial(_read_parts, selection, plan, survey, max(threads, 1)),
         Reading.__add__,
         list(runs.values()),
         "reading",
         [sum(part.size for part in run) for run in runs.values()],
     )
-    if not reading.tests:
+    if not reading.tests.n_rows and plan.binning is not None:
         filtered = selection.where or selection.control_where
         raise InputError(
             "no row is left to test by the filters" if filtered else f"{source.name} has no rows"
@@ -109,9 +136,14 @@ def read_table(
 
 
 def _read_parts(
-    selection: Selection, binning: Binning, survey: Survey, threads: int, parts: Sequence[Part]
+    selection: Selection, plan: Plan, survey: Survey, threads: int, parts: Sequence[Part]
 ) -> Reading:
-    tests, controls = _Collector(selection, binning), _Collector(selection, CONTROL_BINNING)
+    groups = Labeller(selection.by, selection.several) if selection.n_keys else None
+    blocks = (
+        Labeller(selection.by + selection.block, selection.several) if selection.block else None
+    )
+    tests = _Collector(selection, plan, groups, blocks)
+    controls = _Collector(selection, Plan(CONTROL_BINNING, plan.scratch), groups, blocks)
     total, skipped = 0, collections.Counter[str]()
     columns = [*selection.columns, *survey.fits]
     filtered = [condition.value for condition in selection.where]
@@ -119,39 +151,48 @@ def _read_parts(
         with closing(part.accounting(skipped, filtered).batches(columns, threads)) as batches:
             for batch in batches:
                 is_test, is_control = selection.roles(batch)
-                tests.add(batch, is_test)
-                if is_control is not None:
-                    controls.add(batch, is_control)
+                keys = [labeller(batch) for labeller in (groups, blocks) if labeller]
+                tests.add(batch, is_test, keys)
+                if is_control is not None and plan.binning is not None:
+                    controls.add(batch, is_control, keys)
                 total, survey = total + len(batch), survey.seeing(batch)
     n_excluded = total - tests.n_rows - controls.n_rows
-    return Reading(tests.piles(), controls.piles(), n_excluded, survey, skipped)
+    return Reading(tests.finish(), controls.finish(), n_excluded, survey, skipped)
 
 
 class _Collector:
-    """Counts the rows of one role: by label if there are labels, and otherwise all together."""
+    """Counts the rows of one role."""
 
-    def __init__(self, selection: Selection, binning: Binning) -> None:
-        self._selection, self._binning = selection, binning
-        self._counter, self._sorter = Counter(binning), Sorter(binning)
-        self._labelled_by = selection.by + selection.block
-        self.n_rows = 0
+    def __init__(
+        self, selection: Selection, plan: Plan, groups: Labeller | None, blocks: Labeller | None
+    ) -> None:
+        self._selection, self._sorters, self.n_rows = selection, [], 0
+        self._counter = Counter(plan.binning) if plan.binning and not groups else None
+        for labeller, keeps_places in (groups, plan.will_score), (blocks, False):
+            if labeller is not None:
+                assert plan.scratch is not None
+                self._sorters.append(
+                    Sorter(labeller.labels, plan.binning, plan.scratch, keeps_places)
+                )
 
-    def add(self, batch: Batch, mask: Mask | None) -> None:
-        chosen = slice(None) if mask is None else np.flatnonzero(mask)
-        counts = self._selection.frequencies(batch, mask)
-        for column in self._selection.matrix or [None]:
-            rows = self._selection.read(batch, mask, column)
-            values = rows.values[chosen]
-            if rows.codes is None:
-                self._counter.add(values, counts)
-            else:
-                self._sorter.add(rows.codes[chosen], rows.labels, values, counts)
-        self.n_rows += len(values)
+    def add(self, batch: Batch, mask: Mask | None, keys: Sequence[Keys]) -> None:
+        selection, chosen = self._selection, None if mask is None else np.flatnonzero(mask)
+        counts = selection.frequencies(batch, mask)
+        for number, column in enumerate(selection.several or selection.matrix or [None]):
+            rows = selection.read(batch, mask, column)
+            if self._counter is not None:
+                self._counter.add(rows.values if chosen is None else rows.values[chosen], counts)
+            for sorter, own in zip(self._sorters, keys, strict=True):
+                own = own + np.int32(number) if number and selection.several else own
+                sorter.add(own, rows.values, counts, chosen, rows.place)
+        self.n_rows += len(batch) if chosen is None else len(chosen)
 
-    def piles(self) -> Piles:
-        if self._labelled_by or not self.n_rows:
-            return self._sorter.piles()
-        return {(): Pile(self._binning, [self._counter.tally()])}
+    def finish(self) -> Counted:
+        runs = [sorter.finish() for sorter in self._sorters]
+        blocks = runs[-1] if self._selection.block else None
+        return Counted(
+            runs[0] if self._counter is None else self._counter.tally(), blocks, self.n_rows
+        )
 
 
 def refuse_table_options(**options: Any) -> None:

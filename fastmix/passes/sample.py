@@ -13,7 +13,7 @@ from ..io import Source, held, is_table
 from ..models.location.sample import HEAVIEST_BIN, MAX_K, check_range
 from ..tally.binning import Binning
 from ..tally.bins import DEFAULT_BINNING, Tally
-from .counting import read_table, refuse_table_options, tally_array
+from .counting import Plan, read_table, refuse_table_options, tally_array
 from .origin import NO_ORIGIN, Origin
 from .selection import ARRAY, Selection
 
@@ -31,7 +31,10 @@ class Sample:
     def of(cls, data: Any, options: Mapping[str, Any], output: Any = None) -> "Sample":
         data = held(data, options.get("sheet"))
         if is_table(data):
-            return cls(data, None, *Selection().given(options).open(data, exclude=output))
+            source, selection = Selection().given(options).open(data, exclude=output)
+            if selection.several:
+                raise InputError("column must name one column")
+            return cls(data, None, source, selection)
         refuse_table_options(column=options.get("column"), where=options.get("where"))
         return cls(as_vector(data), options.get("counts"), None, Selection(ARRAY))
 
@@ -57,8 +60,8 @@ class Sample:
     def _count(self, binning: Binning, workers: Workers) -> tuple[Tally, Origin]:
         if self.source is None:
             return tally_array(self.data, self.counts, binning, workers), NO_ORIGIN
-        reading = read_table(self.source, self.selection, binning, workers)
-        return reading.tests[()].tally(), reading.origin(self.source, self.selection)
+        reading = read_table(self.source, self.selection, Plan(binning), workers)
+        return reading.tests.rows, reading.origin(self.source, self.selection)
 
 
 def _overlay(first: Tally, second: Tally) -> Tally:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
+from fnmatch import fnmatchcase
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 from ..base.arrays import as_counts
 from ..base.errors import InputError
 from ..base.names import as_list
-from ..base.observations import ANY_VALUE, Observations, Range, statistics
+from ..base.observations import ANY_VALUE, Observations, Place, Range, statistics
 from ..io import LOWER_BOUNDS, PVALUE_BOUNDS, Batch, Filter, Source, open_source
 from ..kernels.jit import Ints
 
@@ -39,10 +40,17 @@ class Selection:
     encoding: str = "utf-8"
     valid_range: Range = ANY_VALUE
     matrix: tuple[str, ...] = ()  # The columns that "*" stands for, in a table of controls.
+    several: tuple[str, ...] = ()  # Columns of statistics that are each fitted on their own.
 
     def given(self, options: Mapping[str, Any]) -> "Selection":
         """With those of a function's `options` that are its fields, and are not None."""
         changes = {f.name: v for f in fields(self) if (v := options.get(f.name)) is not None}
+        if isinstance(column := changes.get("column"), list | tuple):
+            if not (column and all(isinstance(name, str) for name in column)):
+                raise InputError("with a table, column must be a name, a pattern or a list of them")
+            changes |= {"column": column[0], "several": tuple(column)}
+        elif column is not None:
+            changes["several"] = ()
         for name, value in changes.items():
             if name in _FILTERS:
                 changes[name] = tuple(map(Filter.parse, as_list(value)))
@@ -59,11 +67,10 @@ class Selection:
         """Open a table, and spell each column as it does. `exclude` is the output."""
         named = [] if self.column is None else [self.column]
         source = open_source(data, named, encoding=self.encoding, exclude=exclude)
-        values = tuple(source.value_columns(self.column))
-        if len(values) > 1 and not matrix:
-            raise InputError("column must name one column; '*' is for a matrix of controls")
+        values, are_several = self._values(source, matrix)
         file = None if BY_FILE in (name.lower() for name in source.names) else BY_FILE
-        found: dict[str, Any] = {"column": values[0], "matrix": values * (len(values) > 1)}
+        found: dict[str, Any] = {"column": values[0], "several": values * are_several}
+        found["matrix"] = values * (len(values) > 1 and not are_several)
         for option in _FILTERS:
             filters = getattr(self, option)
             found[option] = tuple(replace(f, column=source.resolve(f.column)) for f in filters)
@@ -74,11 +81,39 @@ class Selection:
             found[option] = tuple(None if n in (None, file) else source.resolve(n) for n in names)
         return source, replace(self, **found)
 
+    def _values(self, source: Source, matrix: bool) -> tuple[tuple[str, ...], bool]:
+        """The columns of statistics, and whether each is to be fitted on its own."""
+        column = self.column
+        if not self.several and (column is None or not _is_pattern(column, source)):
+            return tuple(source.value_columns(column)), False
+        others = {str(name).lower() for name in replace(self, column=None, several=()).columns}
+        found: list[str] = []
+        for name in self.several or (str(column),):
+            if not _is_pattern(name, source):
+                found.append(source.resolve(name))
+                continue
+            pattern, free = (
+                name.lower().replace("[", "[[]"),
+                [n for n in source.names if n.lower() not in others],
+            )
+            matched = [n for n in free if fnmatchcase(n.lower(), pattern)]
+            matched = source.value_columns("*", set(matched)) if name == "*" else matched
+            if not matched:
+                raise InputError(f"no column of {source.name} matches {name!r}")
+            found += matched
+        return tuple(dict.fromkeys(found)), bool(self.several) or not matrix
+
+    @property
+    def n_keys(self) -> int:
+        """How many values make up a group's label."""
+        return bool(self.several) + len(self.by)
+
     @property
     def columns(self) -> list[str]:
         """All that must be read."""
         filtered = [condition.column for condition in self.where + self.control_where]
-        names = [*(getattr(self, option) for option in _ONE_NAME), *self.matrix, *filtered]
+        names = [*(getattr(self, option) for option in _ONE_NAME), *self.matrix, *self.several]
+        names += filtered
         return [name for name in dict.fromkeys([*names, *self.by, *self.block]) if name is not None]
 
     def roles(self, batch: Batch) -> tuple[Mask | None, Mask | None]:
@@ -89,7 +124,7 @@ class Selection:
         return (~control, control) if kept is None else (kept & ~control, kept & control)
 
     def read(self, batch: Batch, mask: Mask | None, column: str | None = None) -> Observations:
-        """The rows of one role, labelled by group and block. `column` is one of a `matrix`."""
+        """The rows of one role, without their groups. `column` is one of several or a matrix."""
         names: dict[str, Any] = {"values": column or self.column, "se": self.se, "df": self.df}
         values = batch.numbers(names["values"], _BOUNDS.get(self.valid_range))
         if mask is not None:
@@ -100,8 +135,7 @@ class Selection:
             return f"{names[what]!r} in {batch.where(index)}"
 
         values = statistics(values, se, df, self.valid_range, locate)
-        labelled_by = self.by + self.block
-        return Observations(values, *(label_rows(batch, labelled_by) if labelled_by else ()))
+        return Observations(values, Place(batch.path, names["values"], batch.start))
 
     def frequencies(self, batch: Batch, mask: Mask | None) -> Ints | None:
         if self.counts is None:
@@ -110,25 +144,10 @@ class Selection:
         return as_counts(counts if mask is None else counts[mask], f"the counts in {self.counts!r}")
 
 
+def _is_pattern(name: str, source: Source) -> bool:
+    return ("*" in name or "?" in name) and name.lower() not in map(str.lower, source.names)
+
+
 def matching(filters: Sequence[Filter], batch: Batch) -> Mask | None:
     masks = [condition.mask(batch, condition.column) for condition in filters]
     return np.logical_and.reduce(masks) if masks else None
-
-
-def label_rows(
-    batch: Batch, columns: Sequence[str | None]
-) -> tuple[NDArray[np.integer], list[Any]]:
-    """Number the distinct values of a column, or tuples of several; return numbers and values."""
-    labelled = [
-        (np.zeros(len(batch), np.int32), [batch.path]) if column is None else batch.labels(column)
-        for column in columns
-    ]
-    if len(labelled) == 1:
-        return labelled[0]
-    codes = np.zeros(len(batch), np.int64)
-    for own, values in labelled:
-        _, first, codes = np.unique(
-            codes * len(values) + own, return_index=True, return_inverse=True
-        )
-    parts = [map(values.__getitem__, own[first].tolist()) for own, values in labelled]
-    return codes, list(zip(*parts, strict=True))

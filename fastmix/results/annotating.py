@@ -1,7 +1,8 @@
 """`annotate`, for one mixture or for one in each group."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Callable, Collection, Mapping
+from contextlib import AbstractContextManager
 from os import PathLike
 from typing import Any, TypedDict, TypeVar, Unpack, overload
 
@@ -9,13 +10,14 @@ from ..base.errors import InputError
 from ..base.keywords import checked_keywords
 from ..base.names import Names
 from ..base.workers import Workers
-from ..io import Sink, Survey, held, is_frame, is_lazy_frame, open_sink
+from ..io import Sink, held, is_frame, is_lazy_frame, open_sink
 from ..passes.annotation import Request, annotate, reopen
+from ..passes.counting import Plan, Reading, read_table
 from ..passes.origin import Origin
 from ..passes.provenance import record_run
 from ..passes.selection import Selection
-from ..scoring.mixture import COLUMNS, MixtureScorer, check_threshold
-from ..scoring.rule import ScoreRule
+from ..scoring.mixture import COLUMNS, check_threshold
+from ..scoring.scorer import Scorer
 
 Frame = TypeVar("Frame")
 Path = str | PathLike[str]
@@ -29,7 +31,7 @@ class OutputOptions(TypedDict, total=False):
 
 
 class AnnotateOptions(OutputOptions, total=False):
-    column: str | None
+    column: Names
     se: str | None
     df: str | None
     where: Names
@@ -41,11 +43,11 @@ class AnnotateOptions(OutputOptions, total=False):
     client: Any
 
 
-def request_scores(sink: Sink, options: Mapping[str, Any]) -> Request:
+def request_scores(sink: Sink, selection: Selection, options: Mapping[str, Any]) -> Request:
     """Check what is asked for, and that the sink can take it."""
     check_threshold(options.get("threshold", 0.5))
     add, prefix, keep = options.get("add"), options.get("prefix", ""), options.get("keep")
-    request = Request.of(sink.source, COLUMNS, add, prefix, keep)
+    request = Request.of(sink.source, COLUMNS, add, prefix, keep, selection.several)
     sink.check(request.types)
     return request
 
@@ -60,8 +62,10 @@ class MixtureAnnotating(ABC):
         return dict(self.origin.run)
 
     @abstractmethod
-    def rules(self) -> tuple[Mapping[Hashable, ScoreRule], Iterable[Hashable]]:
-        """Each group's definition of the scores, and the groups that have none."""
+    def scorer(
+        self, needed: Collection[str], threshold: float, rows: Callable[[Plan], Any], threads: int
+    ) -> AbstractContextManager[Scorer]:
+        """`rows` gives the table's rows by group, for a fit that must see them first."""
 
     @overload
     def annotate(
@@ -103,7 +107,9 @@ class MixtureAnnotating(ABC):
             raise InputError("annotate needs an output for files; a data frame is returned as one")
         run = record_run(data, options) | {"fit": self.run}
         with open_sink(source, output, table) as sink:
-            result = self.write(sink, selection, request_scores(sink, options), options, run)
+            result = self.write(
+                sink, selection, request_scores(sink, selection, options), options, run
+            )
         if output is not None:
             return None
         return result.lazy() if is_lazy_frame(data) else result
@@ -115,9 +121,19 @@ class MixtureAnnotating(ABC):
         request: Request,
         options: Mapping[str, Any],
         run: Mapping[str, Any],
-        survey: Survey | None = None,
+        reading: Reading | None = None,
     ) -> Any:
-        """Pass 2, on a table that is open already."""
-        scorer = MixtureScorer.of(*self.rules(), request.needed, options.get("threshold", 0.5))
+        """Pass 2, on a table that is open already. The `reading` is pass 1 of the same table."""
         workers = Workers.of(options.get("threads"), options.get("client"))
-        return annotate(sink, selection, request, scorer, workers, run, survey)
+
+        def rows(plan: Plan) -> Any:
+            return (
+                reading or read_table(sink.source, selection, plan, Workers(workers.threads))
+            ).tests.rows
+
+        with self.scorer(
+            request.needed, options.get("threshold", 0.5), rows, workers.threads
+        ) as scorer:
+            return annotate(
+                sink, selection, request, scorer, workers, run, reading.survey if reading else None
+            )

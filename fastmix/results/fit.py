@@ -1,6 +1,7 @@
 """The result of fitting a two-component mixture."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Callable, Collection
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -8,9 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..base.arrays import as_numbers
 from ..base.errors import InputError
-from ..base.observations import array_statistics
 from ..base.resampling import Seed
 from ..base.workers import Workers
 from ..models.analysis import Posed
@@ -19,12 +18,15 @@ from ..models.estimators import Estimator, Mle
 from ..models.problem import Estimate, Problem
 from ..models.screening import Screening
 from ..nulls.empirical import Empirical
+from ..passes.arrays import check_statistics
+from ..passes.counting import Plan
 from ..passes.origin import Origin
 from ..passes.selection import Selection
 from ..scoring.discoveries import LEVELS, Discoveries, discoveries, inflation
 from ..scoring.lookup import NO_GROUPS, ScoreTable
-from ..scoring.mixture import check_threshold
+from ..scoring.mixture import MixtureScorer, check_threshold
 from ..scoring.rule import ScoreRule
+from ..scoring.scorer import Scorer
 from ..scoring.scores import Scores
 from ..tally.bins import Tally
 from . import intervals
@@ -145,8 +147,10 @@ class Fit(MixtureAnnotating):
             raise InputError(self.refusal)
         return self
 
-    def rules(self) -> tuple[Mapping[Hashable, ScoreRule], Iterable[Hashable]]:
-        return {(): self.scorable().rule}, ()
+    def scorer(
+        self, needed: Collection[str], threshold: float, rows: Callable[[Plan], Any], threads: int
+    ) -> AbstractContextManager[Scorer]:
+        return nullcontext(MixtureScorer.of({(): self.scorable().rule}, (), needed, threshold))
 
     def score(
         self,
@@ -167,19 +171,7 @@ class Fit(MixtureAnnotating):
         >>> fit.score([0.0, 8.0, float("nan")]).posterior.round()
         array([ 0.,  1., nan])
         """
-        if len(getattr(statistics, "columns", ())) > 1:
-            raise InputError(
-                "score takes the column of statistics, not a whole table: use annotate, "
-                "or for a matrix of statistics give a NumPy array"
-            )
-        if se is None and self.selection.se:
-            raise InputError(
-                "this fit is of effects divided by their standard errors, so give se too; "
-                "se=1 if they are already divided"
-            )
-        if (df is None) != (self.selection.df is None):
-            raise InputError("give df if the fit had degrees of freedom by row, and only then")
-        values = array_statistics(as_numbers(statistics), se, df, self.problem.null.valid_range)
+        values = check_statistics(self.selection, statistics, se, df)
         scores = self._table.score(values.reshape(-1), NO_GROUPS, Workers.of(threads))
         return Scores(*(column.reshape(values.shape) for column in scores.values()))
 

@@ -1,6 +1,7 @@
 """A fit for each group of rows."""
 
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
@@ -8,19 +9,26 @@ from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import ArrayLike
 
 from ..base.errors import InputError
 from ..base.resampling import Seed, check_level, check_resamples, generator
 from ..base.workers import progress_bar, report
-from ..io import GroupFinder, as_batch, group_key, group_name, label_order
+from ..io import GroupFinder, as_batch, group_key, group_name, label_order, open_sink
 from ..io.columns import from_numpy, from_strings
+from ..passes.annotation import Request
+from ..passes.arrays import array_source, check_statistics
+from ..passes.counting import Plan
 from ..passes.origin import Origin
 from ..passes.selection import ARRAY, BY_FILE, Selection
+from ..scoring.mixture import COLUMNS, MixtureScorer
 from ..scoring.qvalues import benjamini_hochberg
-from ..scoring.rule import ScoreRule
+from ..scoring.scorer import Scorer
+from ..scoring.scores import Scores
 from .annotating import MixtureAnnotating
 from .bootstrap import Bootstrap
 from .fit import Fit
+from .keyed import KeyedFits
 from .summary import merge_alike, wrap_note
 
 Result = TypeVar("Result")
@@ -59,7 +67,9 @@ class ByGroup(Mapping[Hashable, Result]):
     def _table(self, groups: list[Hashable], columns: Mapping[str, Any], each: Any = 1) -> pa.Table:
         """The `by` columns, with `each` group's number of rows, and then the others."""
         labels = {}
-        for index, name in enumerate(self.selection.by):
+        for index, name in enumerate(
+            [*["column"] * bool(self.selection.several), *self.selection.by]
+        ):
             values = [group[index] if isinstance(group, tuple) else group for group in groups]
             name = "group" if name == ARRAY else name or BY_FILE
             labels[f"group_{name}" if name in columns else name] = values
@@ -109,18 +119,72 @@ class GroupFits(ByGroup[Fit], MixtureAnnotating):
 
     def scorable(self) -> "GroupFits":
         """Move the groups whose rows cannot be scored among the failures."""
+        if isinstance(self.results, KeyedFits):
+            usable = self.results.scorable()
+            return replace(self, results=usable, failures=in_order(usable.failures))
         refused = {group: fit.refusal for group, fit in self.items() if fit.refusal}
         fits = {group: fit for group, fit in self.items() if group not in refused}
-        return replace(self, results=fits, failures={**self.failures, **refused})
+        return replace(self, results=fits, failures=in_order({**self.failures, **refused}))
 
-    def rules(self) -> tuple[Mapping[Hashable, ScoreRule], Iterable[Hashable]]:
+    @contextmanager
+    def scorer(
+        self, needed: Collection[str], threshold: float, rows: Callable[[Plan], Any], threads: int
+    ) -> Iterator[Scorer]:
         usable = self.scorable()
-        return {group: fit.rule for group, fit in usable.results.items()}, usable.failures
+        if not (isinstance(fits := usable.results, KeyedFits) and fits.has_small_groups):
+            rules = {group: fit.rule for group, fit in fits.items()}
+            yield MixtureScorer.of(rules, usable.failures, needed, threshold)
+            return
+        runs = rows(Plan(None, fits.scratch, will_score=True))
+        scorer = fits.scorer(runs, needed, threshold, threads)
+        runs.discard()
+        try:
+            yield scorer
+        finally:
+            scorer.small.discard()
+
+    def score(
+        self,
+        statistics: ArrayLike,
+        *,
+        by: Any = None,
+        se: ArrayLike | None = None,
+        df: ArrayLike | None = None,
+        threads: int | None = None,
+    ) -> Scores:
+        """As `Fit.score`, for statistics with their groups in `by`, or for a whole matrix.
+
+        Examples
+        --------
+        >>> import fastmix
+        >>> z = fastmix.simulate(3000, rng=0).z.reshape(1000, 3)
+        >>> fastmix.fit(z, null="normal").score(z).qvalue.shape
+        (1000, 3)
+        """
+        values = check_statistics(self.selection, statistics, se, df)
+        if (by is None) == bool(self.selection.by) or len(self.selection.by) > 1:
+            raise InputError(
+                "give by if the fit had one array or column of groups; else use annotate"
+            )
+        if (values.ndim == 2) != bool(self.selection.several):
+            raise InputError("give a matrix if several columns were fitted, and only then")
+        source, selection = array_source(values, {"by": by}, self.selection.several)
+        columns: list[str | None] = [*selection.several] or [None]
+        request = Request(
+            dict.fromkeys(("pvalue", *COLUMNS.usual), "float64"),
+            {c: f"{c}_" for c in columns},
+            (),
+            (),
+        )
+        with open_sink(source, None, pa.table({"": pa.nulls(len(values))})) as sink:
+            table = self.write(sink, selection, request, {"threads": threads}, {})
+        found = ([table[f"{c}_{name}"].to_numpy() for c in columns] for name in request.scores)
+        return Scores(*(np.array(each).T.reshape(values.shape) for each in found))
 
     @property
     def every_group(self) -> list[Hashable]:
         """Those that were fitted and those that failed, in order."""
-        return sorted([*self, *self.failures], key=lambda group: label_order(_members(group)))
+        return sorted([*self, *self.failures], key=label_order)
 
     @cached_property
     def summary(self) -> pa.Table:
@@ -129,7 +193,7 @@ class GroupFits(ByGroup[Fit], MixtureAnnotating):
         `pvalue` is Simes' test that the group has no signal, and `qvalue` adjusts it over groups.
         """
         groups = self.every_group
-        columns = summary_columns([self.results.get(g) or self.failures[g] for g in groups])
+        columns = summary_columns(self.results.get(g) or self.failures[g] for g in groups)
         return self._table(groups, columns)
 
     def bootstrap(
@@ -183,11 +247,11 @@ class GroupFits(ByGroup[Fit], MixtureAnnotating):
         return "\n".join([*self.origin.lines(8), *lines])
 
 
-def _members(group: Hashable) -> tuple[Hashable, ...]:
-    return group if isinstance(group, tuple) else (group,)
+def in_order(failures: Mapping[Hashable, str]) -> dict[Hashable, str]:
+    return {group: failures[group] for group in sorted(failures, key=label_order)}
 
 
-def summary_columns(fits: Sequence[Fit | str]) -> dict[str, pa.Array]:
+def summary_columns(fits: Iterable[Fit | str]) -> dict[str, pa.Array]:
     """A row for each fit, or for the reason that there is none."""
     rows = [{"error": fit} if isinstance(fit, str) else _summary_row(fit) for fit in fits]
     columns = {

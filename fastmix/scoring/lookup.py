@@ -1,6 +1,6 @@
 """The score table. Slow functions are evaluated once a bin; rows only look up the result."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -13,6 +13,7 @@ from ..kernels import scoring as kernels
 from ..kernels.jit import Floats, Ints, read_only
 from ..kernels.memory import aligned_empty
 from ..kernels.tally import SECTORS
+from ..nulls import Alternative, Null
 from ..nulls.known import PValue
 from .rule import ScoreRule
 from .scores import Scores
@@ -22,6 +23,7 @@ Codes = NDArray[np.int32]
 CHUNK = 1 << 18
 NARROW = kernels.P0  # The columns before those of the p-value.
 END_ROW = np.array([np.nan, np.inf, *[np.nan] * 6])  # Ends every search, and holds no value.
+BY_GROUP: Ints = np.zeros((2, 0), np.int64)  # The layout of a table whose cells are groups.
 NO_GROUPS: Codes = np.empty(0, np.int32)
 
 
@@ -29,15 +31,16 @@ NO_GROUPS: Codes = np.empty(0, np.int32)
 class ScoreTable:
     """The scores of one fit, or of one for each group, laid out for the look-up kernel."""
 
-    rules: Sequence[ScoreRule] = field(repr=False)
+    rules: Sequence[ScoreRule] | Mapping[int, ScoreRule] = field(repr=False)
     rows: Floats  # Narrow if the table gives no p-values, or the statistics are p-values.
     layout: Ints
     starts: Codes
+    are_pvalues: bool
 
     @classmethod
     def of(cls, rules: Sequence[ScoreRule], with_pvalue: bool) -> "ScoreTable":
-        width = NARROW
-        if with_pvalue and not _are_pvalues(rules[0]):
+        width, as_given = NARROW, are_pvalues(rules[0].problem.null, rules[0].problem.alternative)
+        if with_pvalue and not as_given:
             is_flat = all(rule.tally.exact or rule.problem.null.discrete for rule in rules)
             width = 1 + (kernels.P0 if is_flat else kernels.SCALE)
         most = sum(rule.most_stretches + 1 for rule in rules)
@@ -53,14 +56,14 @@ class ScoreTable:
             starts.append(starts[-1] + len(block))
         rows = rows[: starts[-1]]
         if len(rules) > 1:
-            return cls(rules, rows, np.zeros((2, 0), np.int64), np.array(starts, np.int32))
+            return cls(rules, rows, BY_GROUP, np.array(starts, np.int32), as_given)
         layout, firsts = np.zeros((2, SECTORS), np.int64), np.zeros(2 * len(rows), np.int32)
         cells = kernels.index_rows(rows[:-1], layout, firsts)
-        return cls(rules, rows, layout, firsts[: max(cells, 1) + 1])
+        return cls(rules, rows, layout, firsts[: max(cells, 1) + 1], as_given)
 
     def score(self, values: NDArray[Any], groups: Codes, workers: Workers) -> Scores:
         """Score a vector. With several fits, `groups` says which one each value belongs to."""
-        groups = groups if len(self.rules) > 1 else NO_GROUPS
+        groups = NO_GROUPS if self.layout.size else groups
         pvalues = len(values) if self.rows.shape[1] > NARROW else 0
         columns = [np.empty(size) for size in (pvalues, *[len(values)] * 3)]
         tables = [read_only(array) for array in (self.layout, self.starts, self.rows)]
@@ -73,7 +76,7 @@ class ScoreTable:
 
         with closing(workers.map(score_chunk, range(0, len(values), CHUNK))) as chunks:
             list(chunks)
-        if _are_pvalues(self.rules[0]):
+        if self.are_pvalues:
             columns[0] = values.astype(np.float64)
         return Scores(*columns)
 
@@ -87,5 +90,5 @@ class ScoreTable:
                     column[where] = scores
 
 
-def _are_pvalues(rule: ScoreRule) -> bool:
-    return isinstance(rule.problem.null, PValue) and rule.problem.alternative == "less"
+def are_pvalues(null: Null, alternative: Alternative) -> bool:
+    return isinstance(null, PValue) and alternative == "less"

@@ -20,6 +20,8 @@ class MembershipScorer:
     posterior: Posterior
     identity: object
 
+    needs_labels = False
+
     def __call__(self, rows: Observations) -> dict[str, Floats]:
         members = self.posterior(rows.values)
         component = np.where(np.isnan(rows.values), np.nan, members.argmax(axis=0) + 1)

@@ -4,6 +4,7 @@ import zlib
 from collections.abc import Collection, Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import repeat
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from ..base.observations import Observations
 from ..base.workers import Workers
 from ..io import GroupFinder, group_name
 from ..kernels.jit import Floats
-from ..tally.piles import look_up_labels
+from .by_row import RowScores
 from .lookup import NO_GROUPS, Codes, ScoreTable
 from .rule import ScoreRule
 from .scorer import ScoreColumns
@@ -29,23 +30,44 @@ def check_threshold(threshold: float) -> None:
         raise InputError(f"threshold is a posterior probability, so in [0, 1], not {threshold}")
 
 
+def unknown_group(group: Hashable) -> InputError:
+    return InputError(
+        f"the fit has no group {group_name(group)!r}; leave its rows unscored with where"
+    )
+
+
+def _add_call(scores: dict[str, Floats], threshold: float | None) -> dict[str, Floats]:
+    if threshold is not None:
+        posterior = scores["posterior"]
+        scores["call"] = np.where(np.isnan(posterior), np.nan, posterior > threshold)
+    return scores
+
+
 @dataclass(frozen=True, eq=False)
 class MixtureScorer:
+    """Looks rows up in a table of all the groups."""
+
     table: ScoreTable
     numbers: Mapping[Hashable, int]  # Each group's place in the table.
     threshold: float | None  # None if no call is needed.
+    others: int = UNKNOWN  # The number of any other group.
+
+    needs_labels = True
 
     @classmethod
     def of(
         cls,
         rules: Mapping[Hashable, ScoreRule],
-        failed: Iterable[Hashable],
+        failed: Iterable[Hashable] | None,
         needed: Collection[str],
         threshold: float,
     ) -> "MixtureScorer":
+        """If the groups that `failed` are not given, all that have no rule are taken to."""
         table = ScoreTable.of(list(rules.values()), "pvalue" in needed)
-        numbers = dict(zip(rules, range(len(rules)), strict=True)) | dict.fromkeys(failed, FAILED)
-        return cls(table, numbers, threshold if "call" in needed else None)
+        numbers = dict(zip(rules, range(len(rules)), strict=True))
+        numbers |= dict.fromkeys(failed or (), FAILED)
+        others = FAILED if failed is None else UNKNOWN
+        return cls(table, numbers, threshold if "call" in needed else None, others)
 
     @property
     def identity(self) -> object:
@@ -56,10 +78,7 @@ class MixtureScorer:
         if rows.codes is not None:
             groups = self._groups(rows)
             values, groups = np.where(groups < 0, np.nan, values), np.maximum(groups, 0)
-        scores = self.table.score(values, groups, Workers())
-        if self.threshold is not None:
-            scores["call"] = np.where(np.isnan(values), np.nan, scores.posterior > self.threshold)
-        return scores
+        return _add_call(self.table.score(values, groups, Workers()), self.threshold)
 
     @cached_property
     def _find(self) -> GroupFinder:
@@ -68,15 +87,34 @@ class MixtureScorer:
     def _groups(self, rows: Observations) -> Codes:
         """Another table may spell a group otherwise, or have one that was never fitted."""
         assert rows.codes is not None
-        numbers = look_up_labels(self.numbers, rows.labels)
+        numbers = np.fromiter(map(self.numbers.get, rows.labels, repeat(self.others)), np.int32)
         if (numbers == UNKNOWN).any():
             used = np.bincount(rows.codes[~np.isnan(rows.values)], minlength=len(numbers)) > 0
             for code in np.flatnonzero(used & (numbers == UNKNOWN)).tolist():
                 try:
                     numbers[code] = self.numbers[self._find(rows.labels[code])]
                 except KeyError:
-                    raise InputError(
-                        f"the fit has no group {group_name(rows.labels[code])!r}; "
-                        "leave its rows unscored with where"
-                    ) from None
+                    raise unknown_group(rows.labels[code]) from None
         return numbers.take(rows.codes)
+
+
+@dataclass(frozen=True, eq=False)
+class RowScorer:
+    """Reads the scores of small groups by the rows' places, and looks up those of `large` ones."""
+
+    small: RowScores
+    large: MixtureScorer | None
+    threshold: float | None
+    identity: object
+
+    @property
+    def needs_labels(self) -> bool:
+        return self.large is not None
+
+    def __call__(self, rows: Observations) -> dict[str, Floats]:
+        scores = self.small.read(rows.place, len(rows.values))
+        if self.large is not None:
+            looked_up = self.large(rows)
+            scores = {name: np.fmax(own, looked_up[name]) for name, own in scores.items()}
+        scores["posterior"] = 1 - scores["lfdr"]
+        return _add_call(scores, self.threshold)

@@ -1,5 +1,7 @@
 """The parts of a q-value, from a tally and without sorting the rows."""
 
+from typing import Any
+
 import numpy as np
 
 from ..kernels.jit import Floats
@@ -18,7 +20,8 @@ def adjust(ranking: Ranking, n_tests: float) -> Floats:
     if ranking.at_high is not ranking.at_low:
         smallest = np.minimum(ranking.at_low, ranking.at_high)[ranking.order]
     adjusted = np.empty(len(smallest))
-    step_up(ranking.pvalues, smallest, ranking.ranks, float(n_tests), PVALUE_RATIO, adjusted)
+    starts, tests = np.array([0, len(smallest)]), np.array([n_tests], float)
+    step_up(ranking.pvalues, smallest, ranking.ranks, starts, tests, PVALUE_RATIO, adjusted)
     return adjusted
 
 
@@ -39,10 +42,20 @@ def storey(
     """
     index = ranking.pvalues.searchsorted(cut, "right")
     cut = float(ranking.pvalues[index - 1]) if index else 0.0
-    above = n_tests - ranking.count(cut, "right" if exact else "left") + 1
-    expected = n_tests * (top - cut)
-    error = np.sqrt(above * (max(1 - above / n_tests, 0) + noise * cut * above / expected))
-    return float(min((above + error) / expected, 1 / top))
+    within = ranking.count(cut, "right" if exact else "left")
+    return float(storey_of_counts(within, cut, top, n_tests, noise))
+
+
+def storey_of_counts(within: Any, cut: Any, top: float, n_tests: Any, noise: float) -> Any:
+    above, expected = n_tests - within + 1, n_tests * (top - cut)
+    variance = above * (np.maximum(1 - above / n_tests, 0) + noise * cut * above / expected)
+    return np.minimum((above + np.sqrt(variance)) / expected, 1 / top)
+
+
+def guarded(qvalues: Floats, adjusted: Floats, pvalues: Floats, simes: Any) -> Floats:
+    """No row is called whose own p-value is above the level, and none if BH would call none."""
+    least = np.maximum(pvalues, np.minimum(adjusted, simes))
+    return np.minimum(np.maximum(qvalues, least, out=qvalues), 1, out=qvalues)
 
 
 def benjamini_hochberg(pvalues: Floats) -> Floats:

@@ -14,7 +14,7 @@ from ..nulls.ranking import Ranking
 from ..nulls.rounding import rounding_shift, towards_null
 from ..tally.bins import Tally
 from ..tally.rounding import is_coarse
-from .qvalues import adjust, adjust_others, storey
+from .qvalues import adjust, adjust_others, guarded, storey
 from .scores import Scores
 
 SMOOTH_RATIO = 1.02  # While p changes by no more than this, a parabola follows it to 1e-7.
@@ -108,12 +108,8 @@ class ScoreRule:
         return min(float(self._adjusted[0]) / self.screening.top, 1.0)
 
     def _qvalues(self, adjusted: Floats, pvalues: Floats) -> Floats:
-        """No row is called whose own p-value is above the level, and none if BH would call none."""
         qvalues = self.qvalue_pi0 * adjusted
-        if self.fixed_pi0:
-            return qvalues
-        least = np.maximum(pvalues, np.minimum(adjusted, self._simes))
-        return np.minimum(np.maximum(qvalues, least, out=qvalues), 1, out=qvalues)
+        return qvalues if self.fixed_pi0 else guarded(qvalues, adjusted, pvalues, self._simes)
 
     @cached_property
     def ranked_qvalues(self) -> Floats:

@@ -19,6 +19,10 @@ class Scorer(Protocol):
     """A fitted model, ready to score rows on any worker."""
 
     @property
+    def needs_labels(self) -> bool:
+        """Whether the rows must come with their groups."""
+
+    @property
     def identity(self) -> object:
         """Its `repr` changes whenever the scores of the same rows would."""
 

@@ -202,7 +202,7 @@ def test_well_behaved_data_get_no_notes(null, rng):
         ([np.nan] * 5, {"null": "normal"}, "all 5 are missing"),
         (np.array(["1", "2"]), {"null": "normal"}, "not text"),
         ([True, False], {"null": "normal"}, "not bool"),
-        (np.ones((3, 3)), {"null": "normal"}, "one column"),
+        (np.ones((3, 3, 3)), {"null": "normal"}, "one column"),
         ([-1, 2], {}, "exactly one of"),
         ([-1, 2], {"null": "normal", "control": [1, 2]}, "exactly one of"),
         ([-1, 2], {"null": "gamma"}, "unknown null"),

@@ -8,7 +8,7 @@ from numpy.testing import assert_array_equal
 
 import fastmix
 from fastmix import InputError
-from fastmix.tally import piles
+from fastmix.tally import runs
 from tests import naive
 
 SCORES = ["qvalue", "lfdr", "posterior"]
@@ -131,7 +131,7 @@ def test_a_frequency_table_in_a_file():
 @pytest.mark.parametrize("by", ["tissue", ["tissue", "sex"]])
 @pytest.mark.parametrize("n", [6000, 300_000])
 def test_each_group_is_scored_as_if_alone(by, n, monkeypatch):
-    monkeypatch.setattr(piles, "BUFFER", 20_000)
+    monkeypatch.setattr(runs, "BUFFER", 20_000)
     fits, out = score(make_frame(n), null="t:20", by=by, add="pvalue")
     assert list(fits) == [group for group, _ in out.groupby(by)]
     for group, rows in out.groupby(by):
@@ -171,7 +171,7 @@ def test_groups_by_partition_and_by_file(tmp_path):
 
 
 def test_too_many_groups_are_refused(monkeypatch):
-    monkeypatch.setattr(piles, "MAX_GROUPS", 100)
+    monkeypatch.setattr(runs, "MAX_GROUPS", 100)
     with pytest.raises(InputError, match="limit of 100 groups"):
         score(make_frame(), null="normal", by="id")
 

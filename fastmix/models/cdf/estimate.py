@@ -18,9 +18,10 @@ from ...kernels.jit import Floats
 from ...nulls import Control
 from ..cells import Cells
 from ..problem import LARGE, Estimate, Problem, Refitter
-from .steps import Fits, fit_counts
+from .steps import fit_counts
 
 BATCH = 256
+NUMBERS = 5  # The fields of an estimate from pi1 to n.
 HIDDEN = 4.0  # The raw ratio's errors that may hide, times the signal's share at large p-values.
 SPARSE = 5.0  # With fewer null rows expected beyond a point, the data cannot bound its posterior.
 
@@ -47,6 +48,10 @@ class CdfEstimate(Estimate):
     error: float
     n: float
     notes: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, monotone: bool, cells: Cells, row: Floats) -> "CdfEstimate":
+        return cls(bool(monotone), cells, row[NUMBERS:], *row[:NUMBERS].tolist())
 
     def null_ratio(self, x: Floats) -> Floats:
         return self.cells.interpolate(self.null_ratios, x)
@@ -117,17 +122,18 @@ def fit_cdf(
             while batch := list(islice(counts, BATCH)):
                 yield cells, list(map(np.array, zip(*batch, strict=True)))
 
-    def fit(batch: tuple[Cells, list[Floats]]) -> tuple[Cells, Floats, Fits]:
-        cells, samples = batch
-        return cells, samples[0].sum(axis=1), fit_counts(cells, bool(monotone), False, *samples)
+    def fit(batch: tuple[Cells, list[Floats]]) -> tuple[Cells, Floats]:
+        return batch[0], estimate_rows(batch[0], monotone, *batch[1])
 
-    estimates = []
-    for cells, n, fits in apply(fit, batches()):
-        raw = fits.raw
-        columns = 1 - fits.pi0, raw.alpha, 1 - raw.ratio.clip(max=1), raw.error, n
-        for numbers, ratios in zip(np.transpose(columns).tolist(), fits.null_ratios, strict=True):
-            estimates.append(CdfEstimate(bool(monotone), cells, ratios, *numbers))
-    return estimates
+    fitted = apply(fit, batches())
+    return [CdfEstimate.of(monotone, cells, row) for cells, rows in fitted for row in rows]
+
+
+def estimate_rows(cells: Cells, monotone: bool, *samples: Floats) -> Floats:
+    """For each row of counts, the `NUMBERS` of a `CdfEstimate` and then its f / h."""
+    pi0, null_ratios, raw = fit_counts(cells, bool(monotone), False, *samples)
+    numbers = 1 - pi0, raw.alpha, 1 - raw.ratio.clip(max=1), raw.error, samples[0].sum(axis=1)
+    return np.column_stack([*numbers, null_ratios])
 
 
 def ratio_curve(problem: Problem) -> tuple[Floats, Floats]:

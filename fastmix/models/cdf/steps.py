@@ -154,8 +154,8 @@ def smooth(
     penalties = PARAMETER * parameters
     kernels.average(histogram, to_judge, curves, floors, penalties, PARAMETER, curve, pi0)
     # Smooth curves miss weak effects. And a pi0 of 0 would give every row the same local FDR.
-    most = raw.ratio * (1 + LEEWAY * raw.error)
-    return np.minimum(pi0, most).clip(0.5 / np.maximum(n, 1), 1), curve
+    ceiling = raw.ratio * (1 + LEEWAY * raw.error)
+    return np.minimum(pi0, ceiling).clip(0.5 / np.maximum(n, 1), 1), curve
 
 
 def least_ratio(levels: Counts, raw: Infimum) -> Floats:

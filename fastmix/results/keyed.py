@@ -1,0 +1,210 @@
+"""The fits of many groups, as flat arrays. A `Fit` is made only when one is asked for."""
+
+import zlib
+from collections.abc import Collection, Hashable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ..base.errors import InputError
+from ..base.scratch import Kept, Scratch
+from ..base.workers import Workers, report
+from ..io import GroupFinder, label_order
+from ..kernels.jit import Floats
+from ..models.analysis import Posed
+from ..models.cdf.estimate import CdfEstimate
+from ..models.plain import PlainModel
+from ..models.problem import Problem
+from ..models.screening import Screening
+from ..scoring.by_row import RowScores
+from ..scoring.lookup import ScoreTable
+from ..scoring.mixture import FAILED, UNKNOWN, MixtureScorer, RowScorer, unknown_group
+from ..scoring.plain import plain_table
+from ..scoring.rule import ScoreRule
+from ..tally.keyed import Tallies
+from ..tally.runs import Keys, Runs
+from .fit import Fit
+from .fitter import Fitter
+
+FIT_BYTES, BIN_BYTES = 4096, 100  # What a `Fit` holds, once it has been used.
+
+
+@dataclass(frozen=True, eq=False)
+class KeyedFits(Mapping[Hashable, Fit]):
+    """`estimates` has a block of rows for each batch of the tallies, for its plain groups.
+
+    The fits of other groups are kept while there is room, and otherwise made again.
+    """
+
+    fitter: Fitter
+    tallies: Tallies
+    scratch: Scratch
+    model: PlainModel | None
+    pi1: Floats  # NaN for a group that failed.
+    is_plain: Any
+    estimates: dict[int, Kept] = field(default_factory=dict)
+    failures: dict[Hashable, str] = field(default_factory=dict)
+    refusals: dict[Hashable, str] = field(default_factory=dict)
+    kept: dict[int, Fit] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, fitter: Fitter, tallies: Tallies, scratch: Scratch, threads: int) -> "KeyedFits":
+        analysis, size = fitter.analysis, len(tallies.labels)
+        if isinstance(analysis.n_tests, Mapping):
+            n_tests = GroupFinder(tallies.labels).rekey(analysis.n_tests, "n_tests")
+            fitter = replace(fitter, analysis=replace(analysis, n_tests=n_tests))
+        model = None if fitter.blocks or tallies.has_counts else PlainModel.of(analysis)
+        fits = cls(fitter, tallies, scratch, model, np.full(size, np.nan), np.zeros(size, bool))
+        # Groups that are fitted one by one hold the GIL, and would only wait for each other.
+        workers, sizes = Workers(threads if model else 1), np.diff(tallies.batches).tolist()
+        list(workers.map(fits._fit_batch, range(len(sizes)), "fitting", sizes))
+        fits._fit_singly(range(tallies.n_small, size))
+        return fits
+
+    def _fit_batch(self, batch: int) -> None:
+        first, last = self.tallies.batches[batch : batch + 2].tolist()
+        if self.model is not None:
+            rows = self.model.fit(self.tallies.exact(first, last))
+            self.estimates[batch] = self.scratch.keep(rows.reshape(-1))
+            self.pi1[first:last], self.is_plain[first:last] = rows[:, 0], ~np.isnan(rows[:, 0])
+        self._fit_singly((first + np.flatnonzero(~self.is_plain[first:last])).tolist())
+        report(last - first)
+
+    def _fit_singly(self, groups: Collection[int]) -> dict[int, Fit]:
+        analysis, labels, posed, fits = self.fitter.analysis, self.tallies.labels, {}, {}
+        for group in groups:
+            try:
+                posed[group] = self.fitter.pose(labels[group], self.tallies[group])
+            except InputError as error:
+                self.failures[labels[group]] = str(error)
+        estimates = (
+            analysis.estimator.fit(map(analysis.to_estimate, posed.values())) if posed else ()
+        )
+        for (group, one), estimate in zip(posed.items(), estimates, strict=True):
+            if isinstance(estimate, InputError):
+                self.failures[labels[group]] = str(estimate)
+                continue
+            fits[group] = self._keep(group, self.fitter.group_fit(labels[group], one, estimate))
+            self.pi1[group] = estimate.pi1
+            if one.screening.refusal is not None:
+                self.refusals[labels[group]] = one.screening.refusal
+        return fits
+
+    def _keep(self, group: int, fit: Fit) -> Fit:
+        size = FIT_BYTES + BIN_BYTES * len(fit.tally.counts)
+        if group >= self.tallies.n_small or self.scratch.claim(size):
+            self.kept[group] = fit
+        return fit
+
+    def fit(self, group: int) -> Fit:
+        if group in self.kept:
+            return self.kept[group]
+        if self.model is None or not self.is_plain[group]:
+            return self._fit_singly([group])[group]
+        model, batches = self.model, self.tallies.batches
+        batch = int(batches.searchsorted(group, "right")) - 1
+        start = (group - batches[batch]) * model.width
+        row = self.estimates[batch][start : start + model.width]
+        problem = Problem(self.tallies[group], model.null, model.alternative)
+        posed, estimate = (
+            Posed(problem, Screening(problem), 0, ()),
+            CdfEstimate.of(model.monotone, model.cells, row),
+        )
+        return self._keep(group, self.fitter.group_fit(self.tallies.labels[group], posed, estimate))
+
+    def __getitem__(self, label: Hashable) -> Fit:
+        if label not in self:
+            raise KeyError(label)
+        return self.fit(self.tallies.numbers[label])
+
+    def __contains__(self, label: object) -> bool:
+        return label in self.tallies.numbers and label not in self.failures
+
+    def __iter__(self) -> Iterator[Hashable]:
+        return (label for label in self._in_order if label not in self.failures)
+
+    @cached_property
+    def _in_order(self) -> list[Hashable]:
+        labels: Any = self.tallies.labels
+        return sorted(labels, key=None if {*map(type, labels)} == {int} else label_order)
+
+    def __len__(self) -> int:
+        return len(self.tallies.labels) - len(self.failures)
+
+    def __reduce__(self) -> Any:
+        return dict, (list(self.items()),)  # Temporary files do not last.
+
+    def scorable(self) -> "KeyedFits":
+        return replace(self, failures=self.failures | self.refusals) if self.refusals else self
+
+    @property
+    def has_small_groups(self) -> bool:
+        return self.tallies.n_small > 0
+
+    def scorer(
+        self, rows: Runs, needed: Collection[str], threshold: float, threads: int
+    ) -> RowScorer:
+        """Score the small groups' `rows` now. The groups that `scorable` drops must be gone."""
+        tallies, names = self.tallies, ["qvalue", "lfdr", *["pvalue"] * ("pvalue" in needed)]
+
+        def score(batch: int, groups: Keys, values: Floats) -> Floats:
+            return self._score_batch(batch, groups, values, names)
+
+        groups = self._groups_of(rows)
+        small = RowScores.of(rows, groups, tallies.batches, score, names, self.scratch, threads)
+        labels = tallies.labels[tallies.n_small :]
+        rules = {label: self[label].rule for label in labels if label in self}
+        large = MixtureScorer.of(rules, None, names, threshold) if rules else None
+        identity = zlib.crc32(np.sort(self.pi1).data), len(self), large and sorted(map(repr, rules))
+        return RowScorer(
+            small, large, threshold if "call" in needed else None, (identity, threshold)
+        )
+
+    def _groups_of(self, rows: Runs) -> Keys:
+        """Another table may spell a group otherwise, or have one that was never fitted."""
+        numbers, labels = self.tallies.numbers, self.tallies.labels
+        groups = np.array([numbers.get(label, UNKNOWN) for label in rows.labels], np.int32)
+        if unknown := np.flatnonzero((groups == UNKNOWN) & (rows.sizes > 0)).tolist():
+            find = GroupFinder(labels)
+            for key in unknown:
+                try:
+                    groups[key] = numbers[find(rows.labels[key])]
+                except KeyError:
+                    raise unknown_group(rows.labels[key]) from None
+        groups[np.isin(groups, [numbers[label] for label in self.failures])] = FAILED
+        return groups
+
+    def _score_batch(self, batch: int, groups: Keys, values: Floats, names: list[str]) -> Floats:
+        first, last = self.tallies.batches[batch : batch + 2].tolist()
+        scores, with_pvalue = np.empty((len(values), len(names))), "pvalue" in names
+
+        def look_up(table: ScoreTable, rows: Any, numbers: Any) -> None:
+            found = table.score(values[rows], numbers.astype(np.int32, copy=False), Workers())
+            for index, name in enumerate(names):
+                scores[rows, index] = found[name]
+
+        is_plain = self.is_plain[groups]
+        if self.model is not None and is_plain.any():
+            estimates = self.estimates[batch][:].reshape(last - first, -1)
+            fitted = self.tallies.exact(first, last), estimates, self.fitter.analysis.pi0
+            table = plain_table(self.model, *fitted, _Rules(self, first), with_pvalue)
+            rows = slice(None) if is_plain.all() else np.flatnonzero(is_plain)
+            look_up(table, rows, groups[rows] - first)
+        if len(rows := np.flatnonzero(~is_plain)):
+            others, numbers = np.unique(groups[rows], return_inverse=True)
+            fits = self._fit_singly([group for group in others.tolist() if group not in self.kept])
+            rules = [replace((fits.get(g) or self.kept[g]).rule) for g in others.tolist()]
+            look_up(ScoreTable.of(rules, with_pvalue), rows, numbers)
+        return scores
+
+
+class _Rules(dict[int, ScoreRule]):
+    """A batch's rules, each made when it is first needed."""
+
+    def __init__(self, fits: KeyedFits, first: int) -> None:
+        self._fits, self._first = fits, first
+
+    def __missing__(self, group: int) -> ScoreRule:
+        return self._fits.fit(self._first + int(group)).rule

@@ -1,0 +1,99 @@
+"""Scores of more groups than a table in memory could hold, put aside in the order of the rows."""
+
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..base.observations import Place
+from ..base.scratch import Kept, Scratch, discard
+from ..base.workers import Workers, report
+from ..kernels.jit import Floats, Ints
+from ..tally.runs import Keys, Regrouping, Run, Runs
+
+# Given a batch's number, and values with their sorted groups: a row of scores for each value.
+ScoreBatch = Callable[[int, Keys, Floats], Floats]
+
+
+@dataclass(frozen=True, eq=False)
+class RowScores:
+    """A file's column has `spans`: the first row, the length, a run, and the offset in that."""
+
+    names: Sequence[str]
+    runs: Sequence[Kept]
+    spans: Mapping[tuple[str, str], Sequence[tuple[int, int, int, int]]]
+
+    @classmethod
+    def of(
+        cls,
+        rows: Runs,
+        groups: Keys,
+        batches: Ints,
+        score: ScoreBatch,
+        names: Sequence[str],
+        scratch: Scratch,
+        threads: int,
+    ) -> "RowScores":
+        """Score the rows chunk by chunk, and then sort the scores run by run.
+
+        `groups` gives each key's group. Those outside the `batches` get no scores.
+        """
+        chunks, runs, workers = rows.chunks(), rows.runs, Workers(threads)
+        record = np.dtype(f"V{8 * len(names)}")
+
+        def score_chunk(buckets: range) -> Kept:
+            keys, lengths, values, _ = rows.gather(buckets)
+            moves = Regrouping.of(groups[keys], lengths)
+            values, owners = moves.forth(values), moves.groups.repeat(moves.lengths)
+            scores = np.full((len(values), len(names)), np.nan)
+            ends = np.append(moves.targets, len(values))[moves.groups.searchsorted(batches)]
+            for batch in np.flatnonzero(np.diff(ends)).tolist():
+                part = slice(ends[batch], ends[batch + 1])
+                scores[part] = score(batch, owners[part], values[part])
+            report(1)
+            return scratch.keep(moves.back(scores).view(record).reshape(-1))
+
+        scored = list(workers.map(score_chunk, chunks, "scoring", [1] * len(chunks)))
+        edges = [*(chunk.start for chunk in chunks), chunks[-1].stop] if chunks else []
+        offsets = np.cumsum(
+            [np.zeros(len(chunks), int), *(np.diff(r.first_value[edges]) for r in runs)], 0
+        )
+
+        def sort_run(number: int) -> Kept:
+            run: Run = runs[number]
+            assert run.places is not None
+            ends = zip(scored, offsets[number], offsets[number + 1], strict=True)
+            found = np.concatenate([kept[start:stop] for kept, start, stop in ends if start < stop])
+            shape = run.spans[-1].offset + run.spans[-1].length, len(names)
+            scores = np.empty(shape) if len(found) == shape[0] else np.full(shape, np.nan)
+            scores.view(record).put(run.places[:], found)
+            return scratch.keep(scores.reshape(-1))
+
+        kept = list(workers.map(sort_run, range(len(runs))))
+        discard(*scored)
+        spans: dict[tuple[str, str], list[Any]] = defaultdict(list)
+        for number, run in enumerate(runs):
+            for (path, column, row), offset, length in run.spans:
+                spans[path, column].append((row, length, number, offset))
+        return cls(names, kept, {key: sorted(found) for key, found in spans.items()})
+
+    def read(self, place: Place, length: int) -> dict[str, Floats]:
+        """The scores of so many rows; NaN where they have none here."""
+        width, end = len(self.names), place.row + length
+        out, spans = np.full((width, length), np.nan), self.spans.get(place[:2], ())
+        for index in range(max(bisect_right(spans, (place.row, np.inf)) - 1, 0), len(spans)):
+            row, size, run, offset = spans[index]
+            if row >= end:
+                break
+            if (start := max(row, place.row)) < (stop := min(row + size, end)):
+                found = self.runs[run][
+                    width * (offset + start - row) : width * (offset + stop - row)
+                ]
+                out[:, start - place.row : stop - place.row] = found.reshape(-1, width).T
+        return dict(zip(self.names, out, strict=True))
+
+    def discard(self) -> None:
+        discard(*self.runs)

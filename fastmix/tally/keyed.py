@@ -1,0 +1,132 @@
+"""The tallies of many groups, in flat arrays that may lie on disk."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..base.scratch import Kept, Scratch
+from ..base.workers import Workers
+from ..kernels import groups as kernels
+from ..kernels.jit import Floats, Ints
+from .binning import Binning
+from .bins import Tally
+from .runs import Regrouping, Runs
+
+BATCH_VALUES, BATCH_GROUPS = 1 << 17, 512  # So that a batch's arrays stay in the cache.
+
+
+class Exact(NamedTuple):
+    """Several exact tallies, end to end: distinct values, and the count before each."""
+
+    low: Floats
+    below: Ints
+    starts: Ints
+
+    @classmethod
+    def of(cls, values: Floats, starts: Ints) -> "Exact":
+        low, below = np.empty(len(values)), np.empty(len(values) + 1, np.int64)
+        bins = np.empty(len(starts), np.int64)
+        kernels.distinct(values, starts, low, below, bins)
+        return cls(low[: bins[-1]], below[: bins[-1] + 1], bins)
+
+    @property
+    def n(self) -> Ints:
+        return np.diff(self.below[self.starts])
+
+    def count_cells(self, edges: Floats) -> Floats:
+        """As `Tally.count_cells`, with a row for each tally."""
+        counts = np.empty((len(self.starts) - 1, len(edges) + 1))
+        kernels.count_cells(*self, edges, counts)
+        return counts
+
+
+@dataclass(frozen=True, eq=False)
+class Tallies:
+    """Group g is `labels[g]`. Its sorted values run from `starts[g]` to `starts[g + 1]`.
+
+    They are kept in chunks, which begin at the groups `firsts`. A group that is `large` has a
+    tally instead, and comes after all the others.
+    """
+
+    labels: Sequence[Hashable]
+    starts: Ints
+    firsts: Ints
+    chunks: Sequence[tuple[Kept, Kept | None]]  # Values, and counts if they have any.
+    large: Sequence[Tally]
+    binning: Binning
+
+    @classmethod
+    def of(cls, runs: Runs, binning: Binning, scratch: Scratch, threads: int) -> "Tallies":
+        large, is_small = dict(runs.large), runs.sizes > 0
+        is_small[list(large)] = False
+        small = np.flatnonzero(is_small)
+        small = small[runs.buckets[small].argsort(kind="stable")]
+        keys = [*small.tolist(), *large]
+        groups = np.empty(len(runs.labels), np.int32)
+        groups[keys] = np.arange(len(keys))
+        starts, chunks = np.append(0, runs.sizes[small].cumsum()), runs.chunks()
+        firsts = runs.buckets[small].searchsorted([*(c.start for c in chunks), 1 << 14])
+
+        def sort(chunk: int) -> tuple[Kept, Kept | None]:
+            gathered = runs.gather(chunks[chunk])
+            moves = Regrouping.of(groups[gathered.keys], gathered.lengths)
+            values = moves.forth(gathered.values)
+            counts = None if gathered.counts is None else moves.forth(gathered.counts)
+            # A group may have been small in some runs before it proved large.
+            for group in np.unique(moves.groups[moves.groups >= len(small)]).tolist():
+                own = np.repeat(moves.groups == group, moves.lengths)
+                large[keys[group]] += Tally.of(values[own], _part(counts, own), binning)
+            ends = (starts[firsts[chunk] : firsts[chunk + 1] + 1] - starts[firsts[chunk]]).tolist()
+            if counts is not None:
+                return scratch.keep(values[: ends[-1]]), scratch.keep(counts[: ends[-1]])
+            for start, stop in pairwise(ends):
+                values[start:stop].sort()
+            return scratch.keep(values[: ends[-1]]), None
+
+        kept = list(Workers(threads).map(sort, range(len(chunks))))
+        labels = [runs.labels[key] for key in keys]
+        return cls(labels, starts, firsts, kept, list(large.values()), binning)
+
+    @property
+    def n_small(self) -> int:
+        return len(self.starts) - 1
+
+    @property
+    def has_counts(self) -> bool:
+        return any(counts is not None for _, counts in self.chunks)
+
+    @cached_property
+    def numbers(self) -> dict[Hashable, int]:
+        return dict(zip(self.labels, range(len(self.labels)), strict=True))
+
+    @cached_property
+    def batches(self) -> Ints:
+        """The first group of each batch of small ones, and then their number."""
+        by_values = np.unique(self.starts[:-1] // BATCH_VALUES, return_index=True)[1]
+        by_groups = np.arange(0, self.n_small, BATCH_GROUPS)
+        return np.unique(np.concatenate([self.firsts, by_values, by_groups, [0, self.n_small]]))
+
+    def _read(self, first: int, last: int) -> tuple[Floats, Ints | None]:
+        chunk = int(self.firsts.searchsorted(first, "right")) - 1
+        offset = self.starts[self.firsts[chunk]]
+        part = slice(self.starts[first] - offset, self.starts[last] - offset)
+        values, counts = self.chunks[chunk]
+        return values[part], _part(counts, part)
+
+    def exact(self, first: int, last: int) -> Exact:
+        """Some of a batch's groups. Their values must have no counts."""
+        starts = self.starts[first : last + 1] - self.starts[first]
+        return Exact.of(self._read(first, last)[0], starts)
+
+    def __getitem__(self, group: int) -> Tally:
+        if group >= self.n_small:
+            return self.large[group - self.n_small]
+        return Tally.of(*self._read(group, group + 1), self.binning)
+
+
+def _part(counts: Kept | None, part: Any) -> Ints | None:
+    return None if counts is None else counts[part]
