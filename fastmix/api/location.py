@@ -12,13 +12,13 @@ from ..base.resampling import Seed, generator
 from ..base.workers import Workers, progress_bar, report
 from ..io import open_sink
 from ..models.location import component
-from ..models.location.estimate import Estimate, Problem
+from ..models.location.estimate import LocationEstimate, LocationProblem
 from ..models.location.inference import fit_pvalue, level_of_test
 from ..models.location.region import Box
 from ..models.location.sample import MAX_K, check_distinct, check_k, default_resolution
 from ..models.location.search import MAX_CERTIFIED_K
 from ..passes.annotation import Request, annotate
-from ..passes.sample import Sample
+from ..passes.sample import SingleSample
 from ..results.location import LocationFit
 from ..scoring.memberships import MembershipScorer, membership_columns
 
@@ -103,7 +103,7 @@ def fit_location(
         raise InputError(f"resolution must be a finite number from 0 up, not {resolution!r}")
     rng, workers = generator(rng), Workers.of(threads, client)
     table = {"column": column, "counts": counts, "where": where, "encoding": encoding}
-    sample = Sample.of(data, table | {"sheet": sheet}, output)
+    sample = SingleSample.of(data, table | {"sheet": sheet}, output)
     if output is not None:
         if sample.source is None:
             raise InputError("output needs files or a data frame; for an array, use posterior(x)")
@@ -116,7 +116,7 @@ def fit_location(
     fitted = tally if literal else box.without_strays(tally)
     if resolution is None:
         resolution = 0.0 if literal else default_resolution(fitted)
-    problem = Problem(fitted, box, float(resolution), literal, min_weight)
+    problem = LocationProblem(fitted, box, float(resolution), literal, min_weight)
     minimum, pvalues = _choose_k(problem, rng, workers) if is_auto else (problem.solve(most), {})
     polished = component.polish(fitted, minimum) if polish else None
     fit = LocationFit(tally, problem, minimum, polished, min_weight, pvalues, origin)
@@ -130,8 +130,8 @@ def fit_location(
 
 
 def _choose_k(
-    problem: Problem, rng: np.random.Generator, workers: Workers
-) -> tuple[Estimate, dict[int, float]]:
+    problem: LocationProblem, rng: np.random.Generator, workers: Workers
+) -> tuple[LocationEstimate, dict[int, float]]:
     """The objective always falls as K grows, so test each K in turn.
 
     Enough components mimic any skewed peak. So few are tried beyond those that show as peaks, and

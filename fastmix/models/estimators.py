@@ -120,9 +120,11 @@ class Mle(Estimator):
 
     def __call__(self, problem: "Problem") -> "Estimate":
         from .tilt.estimate import TiltEstimate
-        from .tilt.model import Model
+        from .tilt.model import TiltModel
 
-        return TiltEstimate.of(problem, *Model.of(problem, self.literal, self.tilt, self.transform))
+        return TiltEstimate.of(
+            problem, *TiltModel.of(problem, self.literal, self.tilt, self.transform)
+        )
 
 
 @dataclass(frozen=True)

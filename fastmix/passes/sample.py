@@ -19,7 +19,7 @@ from .selection import ARRAY, Selection
 
 
 @dataclass(frozen=True, eq=False)
-class Sample:
+class SingleSample:
     """A column of a table, or else an array and its counts."""
 
     data: Any
@@ -28,7 +28,7 @@ class Sample:
     selection: Selection
 
     @classmethod
-    def of(cls, data: Any, options: Mapping[str, Any], output: Any = None) -> "Sample":
+    def of(cls, data: Any, options: Mapping[str, Any], output: Any = None) -> "SingleSample":
         data = held(data, options.get("sheet"))
         if is_table(data):
             return cls(data, None, *Selection().given(options).open(data, exclude=output))

@@ -5,7 +5,7 @@ from .canvas import require_matplotlib
 from .dominance import plot_fit
 from .influence import check_figure, plot_influence, save_influence
 from .location import plot_location
-from .report import write_report
+from .report.write import write_report
 
 __all__ = [
     "check_figure",

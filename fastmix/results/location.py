@@ -15,8 +15,8 @@ from ..base.workers import Workers
 from ..kernels.jit import Floats, read_only
 from ..models.location import checks, inference
 from ..models.location.component import Component, Deconvolved, deconvolve, inverted_cdf
-from ..models.location.curve import Curve
-from ..models.location.estimate import Estimate, Problem
+from ..models.location.curve import Polyline
+from ..models.location.estimate import LocationEstimate, LocationProblem
 from ..models.location.objective import objective
 from ..models.location.posterior import Posterior
 from ..models.location.search import MAX_CERTIFIED_K
@@ -46,15 +46,15 @@ class LocationFit:
     """
 
     tally: Tally
-    problem: Problem
-    minimum: Estimate
-    polished: Estimate | None
+    problem: LocationProblem
+    minimum: LocationEstimate
+    polished: LocationEstimate | None
     min_weight: float
     k_pvalues: Mapping[int, float] = field(default_factory=dict)
     origin: Origin = NO_ORIGIN
 
     @property
-    def estimate(self) -> Estimate:
+    def estimate(self) -> LocationEstimate:
         return self.polished or self.minimum
 
     @property
@@ -107,7 +107,7 @@ class LocationFit:
 
     @cached_property
     def objective(self) -> float:
-        return objective(Curve.of(self.tally, self.resolution), self.locations, self.weights)
+        return objective(Polyline.of(self.tally, self.resolution), self.locations, self.weights)
 
     @cached_property
     def variance(self) -> float:

@@ -15,7 +15,7 @@ from ..models.tilt.estimate import TiltEstimate
 from ..results import intervals
 from .models import MODELS
 from .table import Table
-from .trials import Design, Estimator, Models, Outcome, Sample, Sizes, mean
+from .trials import Design, Draw, Estimator, Models, Outcome, Sizes, mean
 
 INTERVALS = ("wald", "profile", "bootstrap")
 
@@ -87,7 +87,7 @@ def estimation_study(
 
 
 def _measure(
-    interval: str, level: float, n_resamples: int, fit: Estimator, sample: Sample
+    interval: str, level: float, n_resamples: int, fit: Estimator, sample: Draw
 ) -> Sequence[float]:
     estimate = fit(sample.problem)
     lfdr = (1 - estimate.pi1) * np.minimum(estimate.null_ratio(sample.test), 1e300)
@@ -96,7 +96,7 @@ def _measure(
 
 
 def _interval(
-    interval: str, level: float, n_resamples: int, estimate: Estimate, sample: Sample
+    interval: str, level: float, n_resamples: int, estimate: Estimate, sample: Draw
 ) -> Interval:
     if interval == "bootstrap":
         return intervals.bootstrap(

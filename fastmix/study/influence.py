@@ -15,7 +15,7 @@ from ..base.workers import Workers
 from ..kernels.jit import Floats
 from ..models.estimators import METHODS
 from .table import Table
-from .trials import Design, Estimator, Models, Sample, Sizes, mean
+from .trials import Design, Draw, Estimator, Models, Sizes, mean
 
 
 def influence_study(
@@ -77,7 +77,7 @@ def influence_study(
     return Table.of(title, rows, notes)
 
 
-def _influence(outliers: Floats, part: str, fit: Estimator, sample: Sample) -> Sequence[float]:
+def _influence(outliers: Floats, part: str, fit: Estimator, sample: Draw) -> Sequence[float]:
     values, clean = getattr(sample, part), fit(sample.problem).pi1
     changes: list[dict[str, Any]] = [{part: np.append(values[:-1], x)} for x in outliers]
     return [len(values) * (fit(replace(sample, **each).problem).pi1 - clean) for each in changes]

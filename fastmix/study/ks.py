@@ -9,7 +9,7 @@ from ..base.resampling import Seed, check_resamples
 from ..base.workers import Workers
 from ..models.tilt.estimate import TiltEstimate
 from .table import Table
-from .trials import Design, Estimator, Models, Sample, Sizes, mean
+from .trials import Design, Draw, Estimator, Models, Sizes, mean
 
 PERCENT_LEVELS = (10, 5, 1)
 
@@ -59,7 +59,7 @@ def ks_study(
     return Table.of(title, rows, notes)
 
 
-def _pvalue(n_resamples: int, fit: Estimator, sample: Sample) -> Sequence[float]:
+def _pvalue(n_resamples: int, fit: Estimator, sample: Draw) -> Sequence[float]:
     estimate = fit(sample.problem)
     if not isinstance(estimate, TiltEstimate):
         raise InputError("only 'mle' and 'mhde' have a model to test")

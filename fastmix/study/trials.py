@@ -34,7 +34,7 @@ BATCH_VALUES = 200_000
 
 
 @dataclass(frozen=True, eq=False)
-class Sample:
+class Draw:
     """One data set. It has no controls if the null is known. `seed` is for resampling it."""
 
     model: Model
@@ -65,7 +65,7 @@ class Setting:
     def labels(self) -> dict[str, Any]:
         return {"model": str(self.model), "pi1": self.pi1, "m": self.m, "n": self.n}
 
-    def draw(self, entropy: int, repetitions: range) -> list[Sample]:
+    def draw(self, entropy: int, repetitions: range) -> list[Draw]:
         """The samples depend on the seed and this setting, and not on the rest of the study."""
         key = zlib.crc32(repr(self.labels).encode())
         rng, rows = np.random.default_rng([entropy, key, repetitions.start]), len(repetitions)
@@ -74,7 +74,7 @@ class Setting:
         is_signal = rng.random((rows, self.n)) < self.pi1
         test, control = np.where(is_signal, signal, null[:, : self.n]), null[:, self.n :]
         seeds = rng.integers(1 << 62, size=rows).tolist()
-        return list(map(partial(Sample, self.model), test, is_signal, control, seeds))
+        return list(map(partial(Draw, self.model), test, is_signal, control, seeds))
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,7 +122,7 @@ class Design:
 
     def run(
         self,
-        measure: Callable[[Estimator, Sample], Sequence[float]],
+        measure: Callable[[Estimator, Draw], Sequence[float]],
         width: int,
         rng: Seed,
         workers: Workers,
@@ -164,7 +164,7 @@ class Design:
 
 def _run_batch(
     design: Design,
-    measure: Callable[[Estimator, Sample], Sequence[float]],
+    measure: Callable[[Estimator, Draw], Sequence[float]],
     width: int,
     entropy: int,
     place: tuple[int, range],

@@ -6,7 +6,7 @@ import numpy as np
 
 from ...base.workers import Workers
 from .component import Deconvolved
-from .estimate import CLEAR_ASYMMETRY, Estimate, Problem
+from .estimate import CLEAR_ASYMMETRY, LocationEstimate, LocationProblem
 from .inference import STRICT_LEVEL, TEST_LEVEL, fit_pvalue, level_of_test
 from .sample import HEAVIEST_BIN
 from .search import MAX_CERTIFIED_K
@@ -18,7 +18,10 @@ MISFIT_SHARE = 0.001  # ...and by this share of all the values.
 
 
 def model_notes(
-    problem: Problem, estimate: Estimate, fit: Deconvolved, pvalues: Mapping[int, float]
+    problem: LocationProblem,
+    estimate: LocationEstimate,
+    fit: Deconvolved,
+    pvalues: Mapping[int, float],
 ) -> Iterator[str]:
     """Whether one component is enough, or the model misfits. `pvalues` are tests already run."""
     k, peaks = len(estimate.weights), problem.n_peaks
@@ -69,7 +72,9 @@ def _worst_flank(fit: Deconvolved) -> str | None:
     )
 
 
-def identifiability_notes(problem: Problem, estimate: Estimate, min_weight: float) -> Iterator[str]:
+def identifiability_notes(
+    problem: LocationProblem, estimate: LocationEstimate, min_weight: float
+) -> Iterator[str]:
     weights, gaps = estimate.weights, np.diff(estimate.locations)
     k, lightest, n = len(weights), weights.argmin(), problem.tally.n
     if len(estimate.cuts) == k - 1 and problem.n_peaks >= k:  # Each has a peak to identify it.
@@ -92,7 +97,7 @@ def identifiability_notes(problem: Problem, estimate: Estimate, min_weight: floa
         yield f"Not all {k} components show as peaks, and beyond 3 they may not be identifiable."
 
 
-def search_notes(problem: Problem, estimate: Estimate) -> Iterator[str]:
+def search_notes(problem: LocationProblem, estimate: LocationEstimate) -> Iterator[str]:
     if estimate.at_medians:
         return
     k, box = len(estimate.weights), problem.box
@@ -111,7 +116,7 @@ def search_notes(problem: Problem, estimate: Estimate) -> Iterator[str]:
         yield "A weight is at the most that the data beyond its location allow; the fit is weak."
 
 
-def data_notes(problem: Problem, n: int) -> Iterator[str]:
+def data_notes(problem: LocationProblem, n: int) -> Iterator[str]:
     tally = problem.tally
     if strays := n - tally.n:
         yield (

@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from ...kernels.jit import Floats
-from .curve import Curve
+from .curve import Polyline
 from .region import CAP_SIGMAS, anywhere
 
 NARROWEST = 2.0**-47  # Of the box; a cluster can be a single value.
@@ -20,7 +20,7 @@ NARROWEST = 2.0**-47  # Of the box; a cluster can be a single value.
 class Clusters:
     """The parts of a curve between one or more `cuts`, in the units of the box."""
 
-    curve: Curve
+    curve: Polyline
     cuts: Floats
 
     @cached_property

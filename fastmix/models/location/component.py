@@ -10,8 +10,8 @@ from ...kernels.density import WHOLE, silverman, smooth_cdf
 from ...kernels.jit import Floats, Ints
 from ...tally.bins import Tally
 from ...tally.rounding import rounding_step
-from .curve import Curve
-from .estimate import Estimate, nearest_residuals
+from .curve import Polyline
+from .estimate import LocationEstimate, nearest_residuals
 
 NODES_PER_BANDWIDTH = 2.5
 GROWTH = 0.01  # Far out, each node is this much further than the last.
@@ -62,7 +62,7 @@ class Deconvolved:
     """
 
     component: Component
-    estimate: Estimate
+    estimate: LocationEstimate
     n: int
     theta: Floats
     edges: Floats
@@ -97,7 +97,7 @@ class _Deconvolution:
     at the nodes around every location, so the cells are fine at each, however far apart they are.
     """
 
-    def __init__(self, tally: Tally, estimate: Estimate) -> None:
+    def __init__(self, tally: Tally, estimate: LocationEstimate) -> None:
         residuals = nearest_residuals(tally.points, estimate.locations)
         order = residuals.argsort()
         bandwidth = max(
@@ -173,14 +173,14 @@ class _Deconvolution:
         return float(np.abs(steps).max())
 
 
-def deconvolve(tally: Tally, estimate: Estimate) -> Deconvolved:
+def deconvolve(tally: Tally, estimate: LocationEstimate) -> Deconvolved:
     """Estimate G for any K and any weights."""
     em = _Deconvolution(tally, estimate)
     component = Component(em.bandwidth, em.nodes, em.heights)
     return Deconvolved(component, estimate, tally.n, em.theta, em.edges, em.cdf)
 
 
-def polish(tally: Tally, estimate: Estimate) -> Estimate:
+def polish(tally: Tally, estimate: LocationEstimate) -> LocationEstimate:
     """Climb the smoothed likelihood in G, the weights and the locations together."""
     em = _Deconvolution(tally, estimate)
     standard_error = tally.n**-0.3  # Roughly, in bandwidths.
@@ -193,7 +193,7 @@ def polish(tally: Tally, estimate: Estimate) -> Estimate:
     return replace(estimate, locations=locations, weights=em.weights[order])
 
 
-def inverted_cdf(curve: Curve, estimate: Estimate, t: Floats, monotone: bool) -> Floats:
+def inverted_cdf(curve: Polyline, estimate: LocationEstimate, t: Floats, monotone: bool) -> Floats:
     """G for K = 2, from inverting the mixture; `monotone` repairs it by isotonic regression.
 
     With U(u) the share of the data within u of a location,
@@ -202,7 +202,7 @@ def inverted_cdf(curve: Curve, estimate: Estimate, t: Floats, monotone: bool) ->
     weights = estimate.weights
     if len(weights) != 2 or weights[0] == weights[1]:
         raise InputError("G can be found by inversion only for k=2 with unequal weights")
-    around = [Curve(curve.knots - location, curve.cells) for location in estimate.locations]
+    around = [Polyline(curve.knots - location, curve.cells) for location in estimate.locations]
 
     def excess(u: Floats, upper: str = "right", lower: str = "left") -> Floats:
         first, second = (each.count(u, upper) - each.count(-u, lower) for each in around)

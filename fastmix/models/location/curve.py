@@ -17,18 +17,18 @@ def interleave(even: Floats, odd: Floats) -> Floats:
 
 
 @dataclass(frozen=True, eq=False)
-class Curve:
+class Polyline:
     """`cells` alternates the count at a knot and the count spread evenly up to the next."""
 
     knots: Floats
     cells: Floats
 
     @classmethod
-    def of_points(cls, points: Floats, counts: Floats | Ints) -> "Curve":
+    def of_points(cls, points: Floats, counts: Floats | Ints) -> "Polyline":
         return cls(points, interleave(counts, np.zeros(len(points) - 1)))  # type: ignore[arg-type]
 
     @classmethod
-    def of(cls, tally: Tally, resolution: float = 0.0) -> "Curve":
+    def of(cls, tally: Tally, resolution: float = 0.0) -> "Polyline":
         """Spread each bin over its range, and each rounded value over its `resolution`."""
         if tally.exact and not resolution:
             return cls.of_points(tally.points, tally.counts)
@@ -45,7 +45,7 @@ class Curve:
         return cls(knots[distinct], np.add.reduceat(cells.ravel(), starts))
 
     @classmethod
-    def sum(cls, curves: list["Curve"]) -> "Curve":
+    def sum(cls, curves: list["Polyline"]) -> "Polyline":
         knots = np.unique(np.concatenate([curve.knots for curve in curves]))
         below = sum(interleave(c.count(knots, "left"), c.count(knots, "right")) for c in curves)
         return cls(knots, np.maximum(np.diff(below), 0))
@@ -94,12 +94,12 @@ class Curve:
         polyline.thin(self.knots, self.below, kept, ends, np.empty(size))
         return np.sort(kept)
 
-    def thin(self, size: int) -> "Curve":
+    def thin(self, size: int) -> "Polyline":
         """Keep at most `size` knots, and spread what lies between them evenly."""
         if len(self.knots) <= size:
             return self
         kept = self.thinning(size)
-        return Curve(self.knots[kept], pool(self.cells, kept))
+        return Polyline(self.knots[kept], pool(self.cells, kept))
 
 
 def pool(cells: Floats, kept: Ints) -> Floats:

@@ -10,7 +10,7 @@ from ...kernels.jit import Floats, read_only
 from ...kernels.walsh import count_sums
 from ...tally.bins import ONE_EACH, Tally
 from . import peaks
-from .curve import Curve
+from .curve import Polyline
 from .hodges_lehmann import MAX_VALUES, hodges_lehmann
 from .objective import objective
 from .region import Box
@@ -25,7 +25,7 @@ CLEAR_ASYMMETRY = 7.88
 
 
 @dataclass(frozen=True, eq=False)
-class Estimate:
+class LocationEstimate:
     locations: Floats
     weights: Floats
     certified: bool = False
@@ -37,7 +37,7 @@ class Estimate:
 
 
 @dataclass(frozen=True, eq=False)
-class Problem:
+class LocationProblem:
     """The data, and the options that define the estimator for every K."""
 
     tally: Tally
@@ -47,11 +47,11 @@ class Problem:
     min_weight: float
 
     @cached_property
-    def curve(self) -> Curve:
-        return Curve.of(self.tally, self.resolution)
+    def curve(self) -> Polyline:
+        return Polyline.of(self.tally, self.resolution)
 
     @cached_property
-    def unit_curve(self) -> Curve:
+    def unit_curve(self) -> Polyline:
         return self.box.view(self.curve)
 
     @cached_property
@@ -72,7 +72,7 @@ class Problem:
             valleys = likely if len(likely) >= k - 1 else valleys
         return np.sort(self.box.to_unit(valleys[: k - 1]))
 
-    def solve(self, k: int, effort: Effort = THOROUGH) -> Estimate:
+    def solve(self, k: int, effort: Effort = THOROUGH) -> LocationEstimate:
         """A location in each cluster, unless that misfits and a fit that ignores them does not."""
         held = self._solve(k, effort, self.cuts(k))
         if len(held.cuts) and self.asymmetry_ratio(held) > CLEAR_ASYMMETRY:
@@ -83,7 +83,7 @@ class Problem:
                 return free
         return held
 
-    def _solve(self, k: int, effort: Effort, cuts: Floats) -> Estimate:
+    def _solve(self, k: int, effort: Effort, cuts: Floats) -> LocationEstimate:
         curve = self.unit_curve
         if len(curve.knots) > EXACT_KNOTS and not (self.literal and self.tally.exact):
             # The error of a ramp falls as its width squared, and the standard error as sqrt(n).
@@ -91,12 +91,12 @@ class Problem:
         has_vertices = self.tally.exact and curve.is_discrete and k <= MAX_CERTIFIED_K
         if has_vertices and k == 1 and self.tally.n <= MAX_VALUES:
             centre = hodges_lehmann(self.tally.points, pairs="all", counts=self.tally.counts)
-            return Estimate(np.array([centre]), np.ones(1), certified=True)
+            return LocationEstimate(np.array([centre]), np.ones(1), certified=True)
         search = Search(curve, not self.literal, cuts)
         minimum = search.locate(k, EXHAUSTIVE if has_vertices and effort is THOROUGH else effort)
         locations = self.box.from_unit(minimum.theta)
         if minimum.at_medians:
-            return Estimate(locations, minimum.weights, cuts=cuts, at_medians=True)
+            return LocationEstimate(locations, minimum.weights, cuts=cuts, at_medians=True)
         if has_vertices:
             vertex = _nearest_vertex(self.tally.points, locations)
             there = search.at(self.box.to_unit(vertex), minimum.certified)
@@ -104,9 +104,9 @@ class Problem:
             if inside and there.value <= minimum.value + search.noise:
                 minimum, locations = there, vertex
         is_capped = Search(curve, capped=False).at(minimum.theta).value < minimum.value
-        return Estimate(locations, minimum.weights, minimum.certified, is_capped, cuts)
+        return LocationEstimate(locations, minimum.weights, minimum.certified, is_capped, cuts)
 
-    def variance(self, estimate: Estimate) -> float:
+    def variance(self, estimate: LocationEstimate) -> float:
         seen = self.curve.cells > 0
         points, counts = self.curve.middles[seen], self.curve.cells[seen]
         return component_variance(points, counts, 0.0, estimate, self.literal)
@@ -122,7 +122,7 @@ class Problem:
         error = np.sqrt(self.resolution / self.box.radius * roughness / 120)
         return float(max(np.sqrt(max(value, 0)) - 2 * error, 0) ** 2)
 
-    def asymmetry_ratio(self, estimate: Estimate) -> float:
+    def asymmetry_ratio(self, estimate: LocationEstimate) -> float:
         """The objective over 2 E|W| / n, which bounds its mean if the model holds.
 
         Both stop at the width of the box, so that the noise of far tails hides nothing.
@@ -151,7 +151,7 @@ def nearest_residuals(points: Floats, locations: Floats) -> Floats:
 
 
 def component_variance(
-    points: Floats, counts: Floats, within: float, estimate: Estimate, literal: bool
+    points: Floats, counts: Floats, within: float, estimate: LocationEstimate, literal: bool
 ) -> float:
     """The sample variance less that of the locations; `within` is what the points leave out.
 

@@ -10,8 +10,8 @@ from ...base.resampling import Multinomial, Replicates, Resampler, Seed, generat
 from ...base.workers import Workers, report
 from ...kernels.jit import Floats, Ints
 from .component import deconvolve, polish
-from .curve import Curve, pool
-from .estimate import CLEAR_ASYMMETRY, Estimate, Problem, component_variance
+from .curve import Polyline, pool
+from .estimate import CLEAR_ASYMMETRY, LocationEstimate, LocationProblem, component_variance
 from .posterior import Posterior
 from .region import Box
 from .search import MAX_CERTIFIED_K, QUICK, Search
@@ -31,14 +31,14 @@ def parameters(locations: Floats, weights: Floats, variance: float) -> dict[str,
     return dict(zip([*names, "variance"], values, strict=True))
 
 
-def coarse_size(curve: Curve, k: int) -> int:
+def coarse_size(curve: Polyline, k: int) -> int:
     """Enough knots to keep the error of the ramps a small part of the standard error."""
     if len(curve.knots) <= EXACT_KNOTS:
         return len(curve.knots)
     return min(max(k, 2) * max(96, int(3 * curve.n**0.25)), 4096)
 
 
-def pool_moments(curve: Curve, kept: Ints) -> tuple[Floats, Floats, Floats]:
+def pool_moments(curve: Polyline, kept: Ints) -> tuple[Floats, Floats, Floats]:
     """The count, mean and variance of each cell that the `kept` knots make."""
     counts = pool(curve.cells, kept)
     owner = np.arange(len(counts)).repeat(pool(np.ones(len(curve.cells)), kept).astype(int))
@@ -49,7 +49,7 @@ def pool_moments(curve: Curve, kept: Ints) -> tuple[Floats, Floats, Floats]:
 
 
 @dataclass(frozen=True, eq=False)
-class _Refit:
+class _LocationRefit:
     """Refits counts in fixed cells, within the box of the original fit."""
 
     k: int
@@ -64,9 +64,11 @@ class _Refit:
         return np.array([self._row(cells) for cells in batch])
 
     def _row(self, cells: Floats) -> list[float]:
-        found = Search(Curve(self.knots, cells), not self.literal, self.cuts).locate(self.k, QUICK)
+        found = Search(Polyline(self.knots, cells), not self.literal, self.cuts).locate(
+            self.k, QUICK
+        )
         locations = self.box.from_unit(found.theta)
-        estimate = Estimate(locations, found.weights, at_medians=found.at_medians)
+        estimate = LocationEstimate(locations, found.weights, at_medians=found.at_medians)
         seen = cells > 0
         within = float(cells[seen] @ self.variances[seen])
         variance = component_variance(self.means[seen], cells[seen], within, estimate, self.literal)
@@ -78,7 +80,7 @@ class _Refit:
         ]
 
 
-def _refit_polished(problem: Problem, k: int, batch: Floats) -> Floats:
+def _refit_polished(problem: LocationProblem, k: int, batch: Floats) -> Floats:
     """The polish smooths the data, so it needs all the bins of the tally."""
     rows = np.full((len(batch), 2 * k + 2), np.nan)
     for row, counts in zip(rows, batch, strict=True):
@@ -94,8 +96,8 @@ def _refit_polished(problem: Problem, k: int, batch: Floats) -> Floats:
 
 
 def bootstrap(
-    problem: Problem,
-    estimate: Estimate,
+    problem: LocationProblem,
+    estimate: LocationEstimate,
     polished: bool,
     n_resamples: int,
     rng: Seed,
@@ -115,7 +117,9 @@ def bootstrap(
         kept = curve.thinning(coarse_size(curve, k))
         counts, means, variances = pool_moments(problem.curve, kept)
         knots = curve.knots[kept]
-        refit = _Refit(k, problem.box, problem.literal, estimate.cuts, knots, means, variances)
+        refit = _LocationRefit(
+            k, problem.box, problem.literal, estimate.cuts, knots, means, variances
+        )
         resampler = Resampler((Multinomial(problem.tally.n, counts),), refit, names, BATCH)
     replicates = replicate(resampler, n_resamples, rng, workers)
 
@@ -131,12 +135,14 @@ def bootstrap(
     return estimates, replicates, notes
 
 
-def level_of_test(problem: Problem, k: int) -> float:
+def level_of_test(problem: LocationProblem, k: int) -> float:
     """It takes more to overrule clusters that the data plainly show."""
     return STRICT_LEVEL if k == problem.n_peaks > 1 else TEST_LEVEL
 
 
-def fit_pvalue(problem: Problem, estimate: Estimate, rng: Seed, workers: Workers) -> float:
+def fit_pvalue(
+    problem: LocationProblem, estimate: LocationEstimate, rng: Seed, workers: Workers
+) -> float:
     """Test that K components suffice: how often do samples from the fit leave as much asymmetry?"""
     if problem.asymmetry_ratio(estimate) > CLEAR_ASYMMETRY:
         return 1 / (1 + TEST_RESAMPLES)
@@ -176,20 +182,24 @@ class _Test:
     def __call__(self, sample: int) -> bool:
         curve = self.null.curve
         cells = Multinomial(self.n, curve.cells)(np.random.default_rng([self.entropy, sample]), 1)
-        search = replace(self.null, curve=Curve(curve.knots, cells[0]))
+        search = replace(self.null, curve=Polyline(curve.knots, cells[0]))
         is_below = search.is_below(self.observed, self.theta, QUICK)
         report(1)
         return not is_below
 
 
-def _fitted_curve(problem: Problem, curve: Curve, estimate: Estimate) -> Curve:
+def _fitted_curve(
+    problem: LocationProblem, curve: Polyline, estimate: LocationEstimate
+) -> Polyline:
     """Give each value's residual, under its memberships, a random sign and a random location."""
     box = problem.box
     theta, members = box.to_unit(estimate.locations), np.ones((1, 1))
     if len(theta) > 1:
         x = box.low + box.radius * (1 + curve.middles)
         members = Posterior.of(deconvolve(problem.tally, estimate))(x)
-    halves = [Curve(curve.knots - t, curve.cells * z) for t, z in zip(theta, members, strict=True)]
-    g = Curve.sum([*halves, *(Curve(-half.knots[::-1], half.cells[::-1]) for half in halves)])
+    halves = [
+        Polyline(curve.knots - t, curve.cells * z) for t, z in zip(theta, members, strict=True)
+    ]
+    g = Polyline.sum([*halves, *(Polyline(-half.knots[::-1], half.cells[::-1]) for half in halves)])
     shifted = zip(theta, estimate.weights / 2, strict=True)
-    return Curve.sum([Curve(g.knots + t, g.cells * weight) for t, weight in shifted])
+    return Polyline.sum([Polyline(g.knots + t, g.cells * weight) for t, weight in shifted])

@@ -8,7 +8,7 @@ from ...base.arrays import as_floats
 from ...base.errors import InputError
 from ...kernels import polyline
 from ...kernels.jit import Floats
-from .curve import Curve
+from .curve import Polyline
 from .sample import LARGEST_VALUE, sorted_sample
 
 
@@ -38,7 +38,7 @@ def location_objective(data: Any, locations: Any, weights: Any, *, counts: Any =
     locations, weights = as_floats(locations, "locations"), as_floats(weights, "weights")
     check_components(locations, weights)
     values, counts = sorted_sample(data, counts)
-    curve = Curve.of_points(values.copy(), np.ones(len(values)) if counts is None else counts)
+    curve = Polyline.of_points(values.copy(), np.ones(len(values)) if counts is None else counts)
     return objective(curve, locations, weights)
 
 
@@ -51,5 +51,5 @@ def check_components(locations: Floats, weights: Floats) -> None:
         raise InputError(f"weights must be from 0 up and add up to 1, not {weights.tolist()}")
 
 
-def objective(curve: Curve, locations: Floats, weights: Floats, reach: float = np.inf) -> float:
+def objective(curve: Polyline, locations: Floats, weights: Floats, reach: float = np.inf) -> float:
     return polyline.asymmetry(*curve.tables, locations.copy(), weights.copy(), reach)

@@ -6,7 +6,7 @@ import numpy as np
 
 from ...kernels.jit import Floats
 from ...tally.bins import Tally
-from .curve import Curve
+from .curve import Polyline
 
 CAP_SIGMAS = 3  # How many standard errors a parameter may go beyond what the data allow it.
 DETACHED = 8  # An empty stretch of this many radii of the box cuts off what lies beyond.
@@ -62,7 +62,7 @@ class Box:
         kept = np.abs(places) <= last
         return replace(tally, low=tally.low[kept], high=tally.high[kept], counts=tally.counts[kept])
 
-    def view(self, curve: Curve) -> Curve:
+    def view(self, curve: Polyline) -> Polyline:
         """Rescale the data, and draw far outliers in, so that they cost no precision.
 
         Across a stretch wider than the box with no value at that distance on either side, the
@@ -73,7 +73,7 @@ class Box:
         far = far[np.abs(knots[far]).argsort()]
         gaps = np.diff(np.abs(knots[far]), prepend=3)
         knots[far] = np.copysign(3 + np.minimum(gaps, 2).cumsum(), knots[far])
-        return Curve(knots, curve.cells)
+        return Polyline(knots, curve.cells)
 
 
 def is_lopsided(left: int, right: int) -> bool:

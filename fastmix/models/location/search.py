@@ -10,7 +10,7 @@ from ...kernels import location as kernels
 from ...kernels.jit import Floats
 from ...kernels.location import CENTRE, HALF
 from .clusters import Clusters
-from .curve import Curve
+from .curve import Polyline
 from .region import CAP_SIGMAS, anywhere
 
 MAX_CERTIFIED_K = 3
@@ -54,7 +54,7 @@ class Search:
     `cuts` part the data into clusters, each of which holds a location.
     """
 
-    curve: Curve
+    curve: Polyline
     capped: bool
     cuts: Floats = field(default_factory=lambda: NO_CUTS)
 

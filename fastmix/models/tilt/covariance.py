@@ -3,11 +3,11 @@
 import numpy as np
 
 from ...kernels.jit import Floats
-from .curve import Curve, Line
-from .model import Model
+from .curve import Affine, TiltCurve
+from .model import TiltModel
 
 
-def asymptotic_covariance(model: Model, curve: Curve, line: Line) -> Floats:
+def asymptotic_covariance(model: TiltModel, curve: TiltCurve, line: Affine) -> Floats:
     """The covariance of (pi1, alpha, beta[, gamma]); NaN where it does not exist.
 
     To first order each estimator solves mean W(Y) = mean W(X) w(X), with d the gradient of w, and

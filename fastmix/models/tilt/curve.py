@@ -9,14 +9,14 @@ from ...kernels.jit import Floats
 from ...kernels.tilt import MAX_EXPONENT
 
 
-class Line(NamedTuple):
+class Affine(NamedTuple):
     """t = shift + slope r, where r is on the user's scale."""
 
     shift: float
     slope: float
 
 
-class Curve(NamedTuple):
+class TiltCurve(NamedTuple):
     """w = a + E, where E = exp(b + beta t + gamma t^2), or exp(b) cosh(beta t) if `folded`.
 
     With infinite beta it is a step: E is 0 below `cut`, exp(b) at it, and infinite beyond.
@@ -58,7 +58,7 @@ class Curve(NamedTuple):
         h = f * w
         return f / f.sum(), h / h.sum()
 
-    def parameters(self, line: Line) -> tuple[float, float, float, float]:
+    def parameters(self, line: Affine) -> tuple[float, float, float, float]:
         """pi1, and the alpha, beta and gamma of r."""
         pi1, (shift, slope) = 1 - self.a, line
         if pi1 == 0:
@@ -69,4 +69,4 @@ class Curve(NamedTuple):
         return pi1, alpha, (self.beta + 2 * self.gamma * shift) * slope, self.gamma * slope * slope
 
 
-NO_SIGNAL = Curve(1.0, -math.inf, 0.0, 0.0)
+NO_SIGNAL = TiltCurve(1.0, -math.inf, 0.0, 0.0)

@@ -17,9 +17,9 @@ from ..cdf.estimate import fit_cdf
 from ..problem import Estimate, Problem, Refitter
 from ..screening import believable
 from .covariance import asymptotic_covariance
-from .curve import Line
+from .curve import Affine
 from .goodness import GoodnessOfFit, goodness_of_fit, misfit
-from .model import Model, Solution
+from .model import Solution, TiltModel
 from .scale import Scale
 from .slopes import extreme_slopes
 
@@ -47,7 +47,7 @@ class TiltEstimate(Estimate):
     """
 
     problem: Problem
-    model: Model
+    model: TiltModel
     scale: Scale
     solution: Solution
     pi1: float
@@ -58,7 +58,7 @@ class TiltEstimate(Estimate):
     target = None
 
     @classmethod
-    def of(cls, problem: Problem, model: Model, scale: Scale) -> "TiltEstimate":
+    def of(cls, problem: Problem, model: TiltModel, scale: Scale) -> "TiltEstimate":
         solution = model.solve(model.cells.null, model.cells.test)
         pi1, alpha, beta, gamma = solution.curve.parameters(scale.line)
         gamma = gamma if model.family.quadratic else 0.0
@@ -107,7 +107,7 @@ class TiltEstimate(Estimate):
         names = tuple(self.parameters)
         line, check_far = self.scale.line, self.solution.far_only
         most = self.pi1 if self.is_capped else 1.0
-        refit = _Refit(self.model, check_far, line, self.scale(points), len(names), most)
+        refit = _TiltRefit(self.model, check_far, line, self.scale(points), len(names), most)
         return Refitter(self.model.cells.edges, refit, (*names, MLE_PI1))
 
     def interval(
@@ -238,12 +238,12 @@ def _anything(name: str) -> Interval:
 
 
 @dataclass(frozen=True, eq=False)
-class _Refit:
+class _TiltRefit:
     """A global fit of each replicate. It holds no transform, as a user's may not pickle."""
 
-    model: Model
+    model: TiltModel
     check_far: bool
-    line: Line
+    line: Affine
     points: Floats
     size: int
     most: float  # The cap on pi1, for the posterior.

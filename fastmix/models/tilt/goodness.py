@@ -10,8 +10,8 @@ import numpy as np
 from ...base.resampling import Multinomial, Resampler, Seed, replicate
 from ...base.workers import Workers
 from ...kernels.jit import Floats
-from .curve import Curve
-from .model import Model, Solution
+from .curve import TiltCurve
+from .model import Solution, TiltModel
 
 KOLMOGOROV_5_PERCENT = 1.36  # For a model with nothing fitted; fitting makes this far rarer.
 SMALLEST_MISFIT = 1e-3
@@ -39,7 +39,7 @@ class GoodnessOfFit:
 
 
 def goodness_of_fit(
-    model: Model, solution: Solution, n_resamples: int, rng: Seed, workers: Workers
+    model: TiltModel, solution: Solution, n_resamples: int, rng: Seed, workers: Workers
 ) -> GoodnessOfFit:
     """Draw both samples from the fitted model, refit it, and count the larger statistics."""
     cells, curve = model.cells, solution.raw
@@ -55,7 +55,7 @@ def goodness_of_fit(
     return GoodnessOfFit(observed, float(pvalue), int(n_resamples), replicates.n_failed)
 
 
-def misfit(model: Model, curve: Curve) -> float:
+def misfit(model: TiltModel, curve: TiltCurve) -> float:
     """The gap between the test sample's c.d.f. and the fitted one if it is plainly real, else 0."""
     cells = model.cells
     n, m = cells.test.sum(), math.inf if cells.known else cells.null.sum()
@@ -65,7 +65,9 @@ def misfit(model: Model, curve: Curve) -> float:
     return gap if gap > max(KOLMOGOROV_5_PERCENT * noise, SMALLEST_MISFIT / (1 + n / m)) else 0.0
 
 
-def _fitted(model: Model, curve: Curve, null: Floats, test: Floats) -> tuple[Floats, Floats]:
+def _fitted(
+    model: TiltModel, curve: TiltCurve, null: Floats, test: Floats
+) -> tuple[Floats, Floats]:
     objective = model.objective(null, test)
     return curve.masses(objective.points, objective.control + test, objective.rho)
 
@@ -74,7 +76,7 @@ def _distance(counts: Floats, fitted: Floats) -> float:
     return float(np.abs((counts / counts.sum() - fitted).cumsum()).max())
 
 
-def _statistic(model: Model, curve: Curve, null: Floats, test: Floats) -> float:
+def _statistic(model: TiltModel, curve: TiltCurve, null: Floats, test: Floats) -> float:
     """sqrt(m + n) sup |F_m - fitted F|; with a known null, sqrt(n) sup |H_n - fitted H|."""
     f, h = _fitted(model, curve, null, test)
     if model.cells.known:
@@ -82,7 +84,9 @@ def _statistic(model: Model, curve: Curve, null: Floats, test: Floats) -> float:
     return math.sqrt(null.sum() + test.sum()) * _distance(null, f)
 
 
-def _refit(model: Model, check_far: bool, tests: Floats, controls: Floats | None = None) -> Floats:
+def _refit(
+    model: TiltModel, check_far: bool, tests: Floats, controls: Floats | None = None
+) -> Floats:
     statistics = np.empty((len(tests), 1))
     for i, test in enumerate(tests):
         null = model.cells.null if controls is None else controls[i]

@@ -9,10 +9,10 @@ from ...kernels.density import silverman, smooth
 from ...kernels.jit import Floats
 from ...kernels.tilt import Objective
 from ..problem import Problem
-from .curve import NO_SIGNAL, Curve
+from .curve import NO_SIGNAL, TiltCurve
 from .estimate import TiltEstimate
 from .grid import Grid
-from .model import LITERAL_RHO, Model
+from .model import LITERAL_RHO, TiltModel
 from .scale import Transform
 
 REACH = 4.0  # The Gaussian kernel is cut at this many bandwidths.
@@ -29,7 +29,7 @@ def fit_mhde(
     estimate; pi1 is 0 unless the likelihood ratio rejects H = F. `literal` compares h_n with
     w f_m, each with its own bandwidth, as Wu, Abedin and Nettleton (2018) do.
     """
-    model, scale = Model.of(problem, literal, tilt, transform)
+    model, scale = TiltModel.of(problem, literal, tilt, transform)
     return TiltEstimate.of(problem, HellingerModel(**vars(model), smoother=_smoother(model)), scale)
 
 
@@ -53,14 +53,14 @@ class Smoother:
 
 
 @dataclass(frozen=True, eq=False)
-class HellingerModel(Model):
+class HellingerModel(TiltModel):
     """The likelihood still decides whether there is a signal."""
 
     smoother: Smoother | None
 
     hellinger = True
 
-    def estimate(self, objective: Objective, likeliest: Curve) -> Curve:
+    def estimate(self, objective: Objective, likeliest: TiltCurve) -> TiltCurve:
         points, control, test, rho = objective[:4]
         if smoother := self.smoother:
             points = smoother.grid
@@ -84,7 +84,7 @@ class HellingerModel(Model):
         return _sharpened(curve, smoother.bandwidths[0]) if smoother else curve
 
 
-def _sharpened(curve: Curve, bandwidth: float) -> Curve:
+def _sharpened(curve: TiltCurve, bandwidth: float) -> TiltCurve:
     """Undo the kernel, which divides the log ratio of two unit normals by 1 + bandwidth^2."""
     if curve.separated:
         return curve
@@ -98,7 +98,7 @@ def _mirrored(points: Floats, counts: Floats) -> tuple[Floats, Floats]:
     return np.concatenate([-points[::-1], points]), np.concatenate([counts[::-1], counts])
 
 
-def _smoother(model: Model) -> Smoother | None:
+def _smoother(model: TiltModel) -> Smoother | None:
     """None if the cells are too wide to smooth: those of counts, or of a very large sample."""
     cells = model.cells
     points, n = cells.points, float(cells.test.sum())

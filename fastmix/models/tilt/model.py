@@ -12,7 +12,7 @@ from ...kernels.jit import Floats
 from ...kernels.tilt import MAX_EXPONENT, Objective
 from ...kernels.tilt_search import search
 from ..problem import Problem
-from .curve import NO_SIGNAL, Curve
+from .curve import NO_SIGNAL, TiltCurve
 from .grid import Grid, make_grid
 from .scale import Scale, Transform
 
@@ -26,7 +26,7 @@ STEEPEST = 1000.0
 NARROWEST = -8.0  # The gamma of a G that is a quarter as wide as a normal F.
 
 
-class Family(NamedTuple):
+class TiltFamily(NamedTuple):
     """The starts (beta, gamma), the bounds on (a, b, beta, gamma), and the critical value."""
 
     shapes: Floats
@@ -40,11 +40,11 @@ class Family(NamedTuple):
 
 def _family(
     shapes: list[tuple[float, float]], beta: float, gamma: float, critical: float
-) -> Family:
+) -> TiltFamily:
     """Beta and gamma start from the given lower bounds; gamma is 0 unless a shape has one."""
     top = STEEPEST if any(shape[1] for shape in shapes) else 0.0
     bounds = [[0, -1e9, beta, gamma], [1, MAX_EXPONENT, STEEPEST, top]]
-    return Family(np.array(shapes, float), np.array(bounds, float), critical)
+    return TiltFamily(np.array(shapes, float), np.array(bounds, float), critical)
 
 
 SLOPES = [(0.5, 0.0), (3.0, 0.0), (16.0, 0.0)]
@@ -58,23 +58,23 @@ TWO_SIDED_QUADRATIC = _family(
 class Solution(NamedTuple):
     """The estimator's curve and the MLE's, the no-signal test's statistic, and its verdict."""
 
-    raw: Curve
-    likeliest: Curve
+    raw: TiltCurve
+    likeliest: TiltCurve
     likelihood_ratio: float
     evident: bool
     far_only: bool = False
 
     @property
-    def curve(self) -> Curve:
+    def curve(self) -> TiltCurve:
         return self.raw if self.evident else NO_SIGNAL
 
 
 @dataclass(frozen=True, eq=False)
-class Model:
+class TiltModel:
     """Fits counts at the points of `cells`: the data's, or a replicate's."""
 
     cells: Grid
-    family: Family
+    family: TiltFamily
     folded: bool
     two_sided: bool
     literal: bool
@@ -84,7 +84,7 @@ class Model:
     @classmethod
     def of(
         cls, problem: Problem, literal: bool, tilt: str, transform: str | Transform | None
-    ) -> tuple["Model", Scale]:
+    ) -> tuple["TiltModel", Scale]:
         two_sided = problem.alternative == "two-sided"
         family = LINEAR if tilt == "linear" else TWO_SIDED_QUADRATIC if two_sided else QUADRATIC
         scale = Scale.of(problem, transform, folded=two_sided and tilt == "linear")
@@ -104,15 +104,15 @@ class Model:
             rho = n / (n + float(null.sum()))
         return Objective(self.cells.points, null, test, rho, self.folded, False)
 
-    def maximise(self, objective: Objective) -> tuple[Curve, float]:
+    def maximise(self, objective: Objective) -> tuple[TiltCurve, float]:
         """The global maximum of an objective, and its value."""
         found = np.empty((2, 5))
         cut = search(objective, self.family.shapes, self.family.bounds, found)
         step, (a, b, beta, gamma, value) = found.tolist()
         if value > step[4] + TIE:
-            return Curve(a, b, beta, gamma, self.folded), value
+            return TiltCurve(a, b, beta, gamma, self.folded), value
         a, b, beta, gamma, value = step
-        return Curve(a, b, beta, gamma, self.folded, float(objective.points[cut])), value
+        return TiltCurve(a, b, beta, gamma, self.folded, float(objective.points[cut])), value
 
     def solve(self, null: Floats, test: Floats, check_far: bool = True) -> Solution:
         """Replicates `check_far` only if the data's solution was `far_only`."""
@@ -125,7 +125,7 @@ class Model:
         evident = self.literal or 2 * value > self.family.critical
         return Solution(self.estimate(objective, curve), curve, 2 * value, evident)
 
-    def estimate(self, objective: Objective, likeliest: Curve) -> Curve:
+    def estimate(self, objective: Objective, likeliest: TiltCurve) -> TiltCurve:
         """The curve to report for the objective's counts."""
         return likeliest
 
@@ -142,7 +142,7 @@ class Model:
         if far == 0 or 2 * (value - far) > self.family.critical:
             return None
         a, value = step_likelihood(objective, t > cut)
-        step = Curve(a, -math.inf, math.inf, 0.0, self.two_sided, cut)
+        step = TiltCurve(a, -math.inf, math.inf, 0.0, self.two_sided, cut)
         return Solution(step, step, 2 * value, 2 * value > self.family.critical, far_only=True)
 
 

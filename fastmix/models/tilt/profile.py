@@ -14,11 +14,11 @@ from scipy import optimize, special
 from ...base.resampling import Interval
 from ...kernels.jit import Floats
 from ...kernels.tilt import Objective
-from .curve import Curve
-from .model import Model, Solution, step_likelihood
+from .curve import TiltCurve
+from .model import Solution, TiltModel, step_likelihood
 
 
-def profile_interval(model: Model, solution: Solution, confidence_level: float) -> Interval:
+def profile_interval(model: TiltModel, solution: Solution, confidence_level: float) -> Interval:
     """The ends, on each side of the estimate, of the pi1 that the likelihood ratio accepts."""
     objective, curve = model.objective(model.cells.null, model.cells.test), solution.raw
     z = special.ndtri((1 + confidence_level) / 2)
@@ -40,7 +40,7 @@ def profile_interval(model: Model, solution: Solution, confidence_level: float) 
     return limit(0.0), limit(1.0)
 
 
-def profile(model: Model, objective: Objective, fitted: Curve, pi1: float) -> float:
+def profile(model: TiltModel, objective: Objective, fitted: TiltCurve, pi1: float) -> float:
     """The highest log-likelihood with the given pi1, relative to no signal."""
     if pi1 == 0:
         return 0.0
@@ -50,7 +50,7 @@ def profile(model: Model, objective: Objective, fitted: Curve, pi1: float) -> fl
     starts = [] if fitted.separated else [(fitted.b + math.log(rho), fitted.beta, fitted.gamma)]
     for beta, gamma in model.family.shapes:
         # Put the logistic curve's knee where it leaves about rho pi1 of the pooled mass to G.
-        shape = Curve(0.0, 0.0, beta, gamma, objective.folded)
+        shape = TiltCurve(0.0, 0.0, beta, gamma, objective.folded)
         starts.append((_intercept(objective, np.log(shape.excess(t)), rho * pi1), beta, gamma))
     for start in starts:
         found = optimize.minimize(
@@ -78,7 +78,9 @@ def _intercept(objective: Objective, shape: Floats, share: float) -> float:
 def _loss(theta: Floats, objective: Objective, pi1: float) -> tuple[float, Floats]:
     """Minus the log-likelihood of the split with log odds (1, t, t^2) theta, and its gradient."""
     t, test, pooled = objective.points, objective.test, objective.control + objective.test
-    curve = Curve(0.0, theta[0], theta[1], theta[2] if len(theta) > 2 else 0.0, objective.folded)
+    curve = TiltCurve(
+        0.0, theta[0], theta[1], theta[2] if len(theta) > 2 else 0.0, objective.folded
+    )
     odds, total = curve.excess(t), pooled.sum()
     q = odds / (1 + odds)
     in_g, in_f = pooled @ q / total, pooled @ (1 / (1 + odds)) / total
@@ -94,7 +96,7 @@ def _loss(theta: Floats, objective: Objective, pi1: float) -> tuple[float, Float
     return -float(value), -gradient[: len(theta)]
 
 
-def _step(objective: Objective, fitted: Curve, pi1: float) -> float:
+def _step(objective: Objective, fitted: TiltCurve, pi1: float) -> float:
     """The likelihood in the limit of infinite beta, with G beyond all the controls."""
     t = np.abs(objective.points) if fitted.folded else objective.points
     a, value = step_likelihood(objective, t > t[objective.control > 0].max())

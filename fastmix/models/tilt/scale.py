@@ -10,7 +10,7 @@ from scipy import special
 from ...base.errors import InputError
 from ...kernels.jit import Floats
 from ..problem import Problem
-from .curve import Line
+from .curve import Affine
 
 Transform = Callable[[Floats], Floats]
 
@@ -70,11 +70,11 @@ class Scale:
         return np.minimum(np.abs(t) if self.folded else np.maximum(t, -LIMIT), LIMIT)
 
     @property
-    def line(self) -> Line:
+    def line(self) -> Affine:
         """t as a function of the transformed value; if folded, of its distance from the centre."""
         if self.folded:
-            return Line(0.0, 1 / abs(self.unit))
-        return Line(-self.centre / self.unit, 1 / self.unit)
+            return Affine(0.0, 1 / abs(self.unit))
+        return Affine(-self.centre / self.unit, 1 / self.unit)
 
 
 def _look_up(transform: str | Transform | None) -> Transform:

@@ -11,14 +11,14 @@ from scipy import special
 
 from ...kernels.tilt import BETA, Objective
 from ...kernels.tilt_search import search
-from .curve import Curve
-from .model import STEEPEST, Model
+from .curve import TiltCurve
+from .model import STEEPEST, TiltModel
 
 FLATTEST = 1e-6
 HALVINGS = 24
 
 
-def extreme_slopes(model: Model, confidence_level: float) -> list[Curve]:
+def extreme_slopes(model: TiltModel, confidence_level: float) -> list[TiltCurve]:
     """The best curves at the two ends of the likelihood interval of beta."""
     objective = model.objective(model.cells.null, model.cells.test)
     best, value = model.maximise(objective)
@@ -39,9 +39,9 @@ def extreme_slopes(model: Model, confidence_level: float) -> list[Curve]:
     return curves
 
 
-def _with_slope(model: Model, objective: Objective, beta: float) -> tuple[Curve, float]:
+def _with_slope(model: TiltModel, objective: Objective, beta: float) -> tuple[TiltCurve, float]:
     bounds, found = model.family.bounds.copy(), np.empty((2, 5))
     bounds[:, BETA] = beta
     search(objective, np.array([[beta, 0.0]]), bounds, found)
     a, b, _, _, value = found[1].tolist()
-    return Curve(a, b, beta, 0.0, model.folded), value
+    return TiltCurve(a, b, beta, 0.0, model.folded), value

@@ -7,7 +7,7 @@ from bench.location_notes import SOUND, UNSOUND
 from fastmix import InputError, fit_location
 from fastmix.datasets import published as datasets
 from fastmix.models.location.checks import identifiability_notes
-from fastmix.models.location.estimate import Estimate
+from fastmix.models.location.estimate import LocationEstimate
 from fastmix.models.location.search import THOROUGH, Search
 from tests import naive_location as naive
 
@@ -93,7 +93,7 @@ def test_notes(k, locations, weights, words):
 )
 def test_without_peaks_the_theorems_decide_what_is_identified(locations, weights, words):
     problem = fit_location(np.random.default_rng(0).normal(size=1000), 1).problem
-    estimate = Estimate(np.array(locations, float), np.array(weights))
+    estimate = LocationEstimate(np.array(locations, float), np.array(weights))
     assert any(words in note for note in identifiability_notes(problem, estimate, 0.05))
 
 

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from fastmix import InputError, location_objective
 from fastmix.datasets import published as datasets
-from fastmix.models.location.curve import Curve
+from fastmix.models.location.curve import Polyline
 from fastmix.models.location.objective import objective
 from fastmix.models.location.search import Search
 from fastmix.tally.bins import Tally
@@ -52,7 +52,7 @@ def test_ramps_are_the_limit_of_finely_spread_points():
     x = np.array([0.0, 1, 1, 2, 5, 6, 6, 6, 7])
     spread = (x[:, None] + (np.arange(2000) + 0.5) / 2000 - 0.5).ravel()
     locations, weights = np.array([0.8, 6.1]), np.array([0.4, 0.6])
-    value = objective(Curve.of(Tally.of(x), resolution=1), locations, weights)
+    value = objective(Polyline.of(Tally.of(x), resolution=1), locations, weights)
     assert value == pytest.approx(location_objective(spread, locations, weights), rel=1e-5)
 
 
@@ -60,7 +60,7 @@ def test_ramps_are_the_limit_of_finely_spread_points():
 @pytest.mark.parametrize("resolution", [0, 0.05])
 def test_the_search_profiles_the_same_objective(k, resolution):
     x = (np.random.default_rng(k).uniform(-1, 1, 60) ** 3 * 20).round() / 20
-    curve = Curve.of(Tally.of(x), resolution)
+    curve = Polyline.of(Tally.of(x), resolution)
     found = Search(curve, capped=False).at(np.linspace(-0.6, 0.5, k))
     assert found.value == pytest.approx(objective(curve, found.theta, found.weights), abs=1e-14)
 

@@ -4,17 +4,17 @@ from collections.abc import Hashable, Iterator, Mapping
 from os import PathLike
 from typing import TYPE_CHECKING
 
-from ..base.errors import InputError
-from ..base.terminal import without_keys
-from ..results.bootstrap import Bootstrap
-from .canvas import require_matplotlib
+from ...base.errors import InputError
+from ...base.terminal import without_keys
+from ...results.bootstrap import Bootstrap
+from ..canvas import require_matplotlib
 from .page import Html, document, table, tag
 
 if TYPE_CHECKING:
-    from ..models.tilt.goodness import GoodnessOfFit
-    from ..results.fit import Fit
-    from ..results.groups import GroupFits
-    from ..results.location import LocationFit
+    from ...models.tilt.goodness import GoodnessOfFit
+    from ...results.fit import Fit
+    from ...results.groups import GroupFits
+    from ...results.location import LocationFit
 
 
 def write_report(
@@ -45,10 +45,10 @@ def write_report(
     True
     """
     # Imported here, so that a plot of one kind of fit does not load all the others.
-    from ..io import atomic_output
-    from ..results.fit import Fit
-    from ..results.groups import GroupFits
-    from ..results.location import LocationFit
+    from ...io import atomic_output
+    from ...results.fit import Fit
+    from ...results.groups import GroupFits
+    from ...results.location import LocationFit
     from .fit_page import fit_page
     from .groups_page import groups_page
     from .location_page import location_page

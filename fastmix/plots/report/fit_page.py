@@ -5,20 +5,20 @@ from collections.abc import Iterator
 from functools import partial
 from typing import TYPE_CHECKING
 
-from ..nulls.known import PValue
-from ..results.bootstrap import Bootstrap
-from ..results.fit import Fit
-from ..scoring.discoveries import LEVELS, Discoveries
+from ...nulls.known import PValue
+from ...results.bootstrap import Bootstrap
+from ...results.fit import Fit
+from ...scoring.discoveries import LEVELS, Discoveries
+from ..bootstrap import describe, plot_bootstrap
+from ..canvas import number, percent
+from ..dominance import plot_fit
+from ..histogram import is_filtered, shown_as_pvalues, statistic_window
+from ..qq import CEILING, FDR
 from . import page
-from .bootstrap import describe, plot_bootstrap
-from .canvas import number, percent
-from .dominance import plot_fit
-from .histogram import is_filtered, shown_as_pvalues, statistic_window
 from .page import Html, tag
-from .qq import CEILING, FDR
 
 if TYPE_CHECKING:
-    from ..models.tilt.goodness import GoodnessOfFit
+    from ...models.tilt.goodness import GoodnessOfFit
 
 TITLES = {
     "histogram": "Does the null fit?",

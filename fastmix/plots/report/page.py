@@ -5,8 +5,8 @@ import html
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING
 
-from ..base.version import VERSION
-from .canvas import render
+from ...base.version import VERSION
+from ..canvas import render
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -7,17 +7,17 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..results.bootstrap import Bootstrap
-from ..results.fit import Fit
-from ..results.groups import GroupFits, group_name
-from ..results.summary import merge_alike
-from ..tally.bins import Tally
+from ...results.bootstrap import Bootstrap
+from ...results.fit import Fit
+from ...results.groups import GroupFits, group_name
+from ...results.summary import merge_alike
+from ...tally.bins import Tally
+from ..bars import Bars, span
+from ..canvas import ORANGE, finish, percent
+from ..qq import FDR
 from . import page
-from .bars import Bars, span
-from .canvas import ORANGE, finish, percent
 from .fit_page import all_notes, fit_figures
 from .page import Html, tag
-from .qq import FDR
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from functools import partial
 
-from ..results.bootstrap import Bootstrap
-from ..results.location import LocationFit
+from ...results.bootstrap import Bootstrap
+from ...results.location import LocationFit
+from ..canvas import number, percent
+from ..location import plot_location
 from . import page
-from .canvas import number, percent
 from .fit_page import all_notes, bootstrap_section
-from .location import plot_location
 from .page import Html, tag
 
 FIGURES = {
