@@ -21,6 +21,7 @@ from .results.groups import GroupBootstraps as GroupBootstraps
 from .results.groups import GroupFits as GroupFits
 from .results.location import LocationFit as LocationFit
 from .results.normal_mixture import NormalMixtureFit as NormalMixtureFit
+from .results.saving.files import load as load
 from .results.tilt import TiltFit as TiltFit
 from .scoring.scores import Scores as Scores
 

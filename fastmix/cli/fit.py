@@ -36,6 +36,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="how many tests were run, if the input holds only the most significant",
     )
     add("--report", metavar="FILE", help="write an HTML page with plots and diagnostics")
+    options.add_save_argument(parser)
     add("--summary", metavar="FILE", help="write a table with a row for each group")
     add(
         "--strict",
@@ -61,7 +62,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--alternative", metavar="SIDE", help="greater, less or two-sided; required with controls")
 
     add = parser.add_argument_group("the estimator").add_argument
-    add("--method", default="cdf", help="cdf (default), multinomial, mle or mhde")
+    add("--method", help="cdf (default), multinomial, mle or mhde")
     add("--pi0", type=float, help="fix the null share; 1 gives Benjamini-Hochberg")
     for name, option in OPTIONS.items():
         flag, settings = name.replace("_", "-"), dict(option.metadata)
@@ -95,14 +96,19 @@ def run(args: Namespace) -> None:
     """Fit, and score if there is an output; add what the flags ask for, and print the summary."""
     from ..api.dominance import ScoreOptions, analyse
 
+    args.method = (
+        "cdf" if args.method is None else args.method
+    )  # Here, so that --fit sees it given.
     _check_flags(args)
     names = (*ScoreOptions.__annotations__, "by", "method")
     keywords = {name: value for name in names if (value := getattr(args, name, None)) is not None}
     for name in keywords.keys() & {"by", "block"}:
-        keywords[name] = [part for names in keywords[name] for part in names.split(",")]
+        keywords[name] = options.split_names(keywords[name])
     with options.cluster(args) as client:
         keywords["client"] = client
         fitted: Any = analyse(args.inputs, keywords, getattr(args, "output", None), args.rng)
+        if args.save_fit:
+            fitted.save(args.save_fit)
         shared = {"rng": args.rng, "threads": args.threads, "client": client}
         bootstrap, tests = None, _test_fits(fitted, args, shared) if args.goodness_of_fit else {}
         if args.bootstrap:

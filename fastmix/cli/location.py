@@ -29,6 +29,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     add("--prefix", default="", help="put before the names of the new columns")
     add("--report", metavar="FILE", help="write an HTML page with plots and diagnostics")
+    options.add_save_argument(parser)
 
     add = parser.add_argument_group("the estimator").add_argument
     add("-k", "--k", type=components, default=2, help="components: 1 to 6, or auto (default: 2)")
@@ -57,6 +58,8 @@ def run(args: Namespace) -> None:
     with options.cluster(args) as client:
         keywords = {n: value for n in KEYWORDS if (value := getattr(args, n)) is not None}
         fit = fit_location(args.inputs, client=client, **keywords)
+        if args.save_fit:
+            fit.save(args.save_fit)
         if args.bootstrap:
             level = args.confidence_level
             bootstrap = fit.bootstrap(args.bootstrap, level, args.rng, args.threads, client)

@@ -57,6 +57,16 @@ def add_input_arguments(parser: ArgumentParser) -> None:
     add("--sheet", action=Once, metavar="NAME", help="of a workbook, or its number (default: 1)")
 
 
+def split_names(lists: list[str]) -> list[str]:
+    return [name for names in lists for name in names.split(",")]
+
+
+def add_save_argument(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--save-fit", action=Once, metavar="FILE", help="write the fit, for `score --fit FILE`"
+    )
+
+
 def add_bootstrap_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("bootstrap").add_argument
     add("--bootstrap", type=whole_number, metavar="N", help="give intervals from N resamples")
@@ -120,19 +130,24 @@ def check_side_outputs(args: Namespace) -> None:
     if inputs.count(STANDARD) > 1:
         raise InputError("standard input is given twice, but can be read only once")
     tables = {"the replicates": args.replicates, "the summary": getattr(args, "summary", None)}
-    beside = {"the report": args.report, **tables}
+    beside = {"the report": args.report, "the saved fit": args.save_fit, **tables}
     for what, path in beside.items():
         if path == STANDARD:
             raise InputError(f"{what} must go to a file, not to standard output")
     if args.scheduler and (output == STANDARD or any(map(is_piped, inputs))):
         raise InputError("a scheduler's workers cannot reach standard input or output; use files")
-    check_apart({"the output": output, **beside})
+    check_apart({"the output": output, "the fit": getattr(args, "fit", None), **beside})
     for path in (output, *beside.values()):
         if path and any(map(is_piped, inputs)) and _is_standard_input(path):
             raise InputError(f"{path} is standard input, so it cannot be an output too")
     inputs = [path for path in inputs if not is_piped(path)]
     for path in filter(None, tables.values()):
         check_side_output(path, inputs, table=True)
+    if args.save_fit is not None:
+        from ..results.saving.archive import check_replaceable
+
+        check_side_output(args.save_fit, inputs, table=False)
+        check_replaceable(args.save_fit)
     if args.report:
         from ..plots import require_matplotlib
 

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from ..base.terminal import public_name, say
-from . import fit
+from . import fit, options, saved
 
 HELP = "fit, and write every row with its q-value, local FDR and posterior"
 
@@ -24,10 +24,13 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--keep", action="append", metavar="CONDITION", help="write only rows such as 'qvalue<0.05'"
     )
     add("--threshold", type=float, help="the posterior for a call (default: 0.5)")
+    parser.add_argument(
+        "--fit", action=options.Once, metavar="FILE", help="fit nothing: score by this saved fit"
+    )
     fit.add_arguments(parser)
 
 
 def run(args: Namespace) -> None:
-    fit.run(args)
+    (fit if args.fit is None else saved).run(args)
     if not args.json and args.output != "-":
         say(f"Wrote {public_name(args.output)}")

@@ -18,7 +18,7 @@ from .screening import believable
 
 
 @dataclass(frozen=True, eq=False)
-class _Partition:
+class Partition:
     """Cells between `edges`, and the region of each. A two-sided region has a cell on each side.
 
     `null` holds the cells' control counts if it is `sampled`, or else their exact masses.
@@ -54,7 +54,7 @@ class _Partition:
 
 @dataclass(frozen=True, eq=False)
 class MultinomialEstimate(Estimate):
-    partition: _Partition
+    partition: Partition
     counts: Floats
     pi1: float
     ratios: Floats
@@ -121,7 +121,7 @@ def _pi1(ratios: Floats) -> Floats:
 
 
 def _refit(
-    partition: _Partition, observed: Floats, at: Ints, test: Floats, control: Floats | None = None
+    partition: Partition, observed: Floats, at: Ints, test: Floats, control: Floats | None = None
 ) -> Floats:
     null = np.tile(partition.null, (len(test), 1)) if control is None else control
     ratios, errors = partition.ratios(test, null)
@@ -131,7 +131,7 @@ def _refit(
     return np.column_stack([pi1, shortfall, 1 - lfdr])
 
 
-def _partition(problem: Problem, cells: int, literal: bool) -> _Partition:
+def _partition(problem: Problem, cells: int, literal: bool) -> Partition:
     """Cut outwards from the least extreme end, or from the middle. Ties go to the inner cell."""
     steps, none = np.arange(1, cells), np.empty(0, np.int64)
     left, right = {
@@ -156,4 +156,4 @@ def _partition(problem: Problem, cells: int, literal: bool) -> _Partition:
     else:
         masses = control.count_cells(edges)
     regions = np.abs(np.arange(len(edges) + 1) - len(lows))
-    return _Partition(edges, regions, masses.clip(0), control is not None, literal)
+    return Partition(edges, regions, masses.clip(0), control is not None, literal)

@@ -31,7 +31,7 @@ class _Smooth(Protocol):
 
 
 @dataclass(frozen=True)
-class _Known:
+class KnownNull:
     """A known null beside a kernel estimate. An atom is spread over the unit interval around it."""
 
     null: Null
@@ -71,7 +71,7 @@ class _Resampled:
 
 
 @dataclass(frozen=True, eq=False)
-class _Search:
+class Comparisons:
     """The values `x` at which F and H are compared, and the range of alpha."""
 
     x: Floats
@@ -101,7 +101,7 @@ class LiteralEstimate(Estimate):
     problem: Problem = field(repr=False)
     null: _Smooth = field(repr=False)
     test: Density = field(repr=False)
-    search: _Search = field(repr=False)
+    search: Comparisons = field(repr=False)
     notes: tuple[str, ...] = ()
 
     def null_ratio(self, x: Floats) -> Floats:
@@ -131,7 +131,7 @@ def _support(tally: Tally) -> Floats:
 
 
 def _refit(
-    search: _Search,
+    search: Comparisons,
     known: _Smooth | None,
     support: Floats,
     points: Floats,
@@ -156,10 +156,10 @@ def fit_literal(problem: Problem, alpha_min: float) -> Estimate:
     z = GRID * max(-special.ndtri(alpha_min), 3.0)
     null: _Smooth
     if problem.control is None:
-        null = _Known(problem.null, test.bandwidth)
+        null = KnownNull(problem.null, test.bandwidth)
         x = problem.null.from_z(z) + (0.5 if problem.null.discrete else 0)
     else:
         null = Density.of(problem.control)
         x = problem.null.from_z(z) + null.bandwidth * z
-    search = _Search(x, problem.alternative, float(alpha_min))
+    search = Comparisons(x, problem.alternative, float(alpha_min))
     return LiteralEstimate(*search.infimum(null, test), problem, null, test, search)

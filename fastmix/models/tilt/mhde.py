@@ -30,7 +30,7 @@ def fit_mhde(
     w f_m, each with its own bandwidth, as Wu, Abedin and Nettleton (2018) do.
     """
     model, scale = TiltModel.of(problem, literal, tilt, transform)
-    return TiltEstimate.of(problem, HellingerModel(**vars(model), smoother=_smoother(model)), scale)
+    return TiltEstimate.of(problem, HellingerModel.like(model), scale)
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +59,10 @@ class HellingerModel(TiltModel):
     smoother: Smoother | None
 
     hellinger = True
+
+    @classmethod
+    def like(cls, model: TiltModel) -> "HellingerModel":
+        return cls(**vars(model), smoother=_smoother(model))
 
     def estimate(self, objective: Objective, likeliest: TiltCurve) -> TiltCurve:
         points, control, test, rho = objective[:4]

@@ -85,14 +85,19 @@ class TiltModel:
     def of(
         cls, problem: Problem, literal: bool, tilt: str, transform: str | Transform | None
     ) -> tuple["TiltModel", Scale]:
+        folded = problem.alternative == "two-sided" and tilt == "linear"
+        scale = Scale.of(problem, transform, folded)
+        return cls.on(scale, problem, literal, tilt), scale
+
+    @classmethod
+    def on(cls, scale: Scale, problem: Problem, literal: bool, tilt: str) -> "TiltModel":
         two_sided = problem.alternative == "two-sided"
         family = LINEAR if tilt == "linear" else TWO_SIDED_QUADRATIC if two_sided else QUADRATIC
-        scale = Scale.of(problem, transform, folded=two_sided and tilt == "linear")
         cells = make_grid(problem, scale, LITERAL_REACH if literal else KNOWN_REACH)
         if not literal:
             cells = cells.without_strays(both_tails=family.quadratic)
         _check_identified(problem, cells, scale.folded, tilt)
-        return cls(cells, family, scale.folded, two_sided, literal), scale
+        return cls(cells, family, scale.folded, two_sided, literal)
 
     def objective(self, null: Floats, test: Floats) -> Objective:
         """The likelihood of the test counts, with the controls' counts or a known null's masses."""
