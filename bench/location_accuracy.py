@@ -4,7 +4,7 @@ import numpy as np
 
 from fastmix import fit_location
 from fastmix.base.workers import Workers
-from fastmix.models.location.inference import TEST_LEVEL, fit_pvalue
+from fastmix.models.location.choice import TEST_LEVEL, fit_pvalue
 from fastmix.study import Table
 
 REPETITIONS = {1: 200, 2: 60}

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from ..base.errors import ContradictedError, Contradiction, InputError
 from ..base.workers import progress_bar, report
@@ -16,9 +17,12 @@ from ..results.groups import GroupFits
 from ..tally.bins import DEFAULT_BINNING, Tally, merge
 from ..tally.piles import Label, Pile, Piles
 
+if TYPE_CHECKING:
+    from ..results.location import LocationFit
 
-def check_strictly(fitted: Fit | GroupFits) -> None:
-    fits = {None: fitted} if isinstance(fitted, Fit) else fitted
+
+def check_strictly(fitted: "Fit | GroupFits | LocationFit") -> None:
+    fits = fitted if isinstance(fitted, GroupFits) else {None: fitted}
     for group, fit in fits.items():
         for note in fit.notes:
             if isinstance(note, Contradiction):

@@ -1,36 +1,39 @@
 """Fit a mixture of shifted copies of one unknown symmetric distribution."""
 
+from dataclasses import replace
 from numbers import Real
-from os import PathLike
-from typing import Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..base.errors import InputError
 from ..base.names import Names
 from ..base.resampling import Seed, generator
-from ..base.workers import Workers, progress_bar, report
+from ..base.workers import Workers
 from ..io import open_sink
 from ..models.location import component
-from ..models.location.estimate import LocationEstimate, LocationProblem
-from ..models.location.inference import fit_pvalue, level_of_test
-from ..models.location.region import Box
-from ..models.location.sample import MAX_K, check_distinct, check_k, default_resolution
-from ..models.location.search import MAX_CERTIFIED_K
-from ..passes.annotation import Request, annotate
+from ..models.location.choice import choose_k
+from ..models.location.estimate import LocationProblem
+from ..models.location.sample import MAX_K, check_distinct, check_k
+from ..passes.provenance import record_run
 from ..passes.sample import SingleSample
+from ..results.annotating import Path, request_scores
 from ..results.location import LocationFit
-from ..scoring.memberships import MembershipScorer, membership_columns
+from ..scoring.memberships import membership_columns
+
+if TYPE_CHECKING:
+    from distributed import Client
 
 MIN_WEIGHT = 0.05
 
 
 def fit_location(
     data: Any,
-    k: int | str = 2,
+    k: int | Literal["auto"] = 2,
     *,
     column: str | None = None,
-    counts: Any = None,
+    counts: ArrayLike | str | None = None,
     where: Names = None,
     encoding: str = "utf-8",
     sheet: str | int | None = None,
@@ -38,11 +41,12 @@ def fit_location(
     min_weight: float | None = None,
     resolution: float | None = None,
     polish: bool = False,
-    output: str | PathLike[str] | None = None,
+    output: Path | None = None,
     prefix: str = "",
+    strict: bool = False,
     rng: Seed = 0,
     threads: int | None = None,
-    client: Any = None,
+    client: "Client | None" = None,
 ) -> LocationFit:
     """Fit F(x) = sum of weight_a G(x - location_a), where G is only assumed to be symmetric.
 
@@ -74,9 +78,12 @@ def fit_location(
     polish : bool
         Go on to maximise a smoothed likelihood, which is more efficient in large samples.
     output : path, optional
-        Write the table here, with the columns `posterior1`, ... and `component` added.
+        Write the table here, with the columns `posterior1`, ... and `component` added, as
+        `LocationFit.annotate` does.
     prefix : str
         Put before the names of those columns.
+    strict : bool
+        Raise an error, and write nothing, if a note says that the data contradict the model.
     rng : int or Generator
         Seeds the tests of ``k="auto"``. Nothing else is random.
     threads, client
@@ -101,52 +108,35 @@ def fit_location(
         raise InputError(f"min_weight must be at least 0 and below 0.5, not {min_weight!r}")
     if not (resolution is None or (isinstance(resolution, Real) and 0 <= resolution < np.inf)):
         raise InputError(f"resolution must be a finite number from 0 up, not {resolution!r}")
-    rng, workers = generator(rng), Workers.of(threads, client)
     table = {"column": column, "counts": counts, "where": where, "encoding": encoding}
-    sample = SingleSample.of(data, table | {"sheet": sheet}, output)
-    if output is not None:
-        if sample.source is None:
-            raise InputError("output needs files or a data frame; for an array, use posterior(x)")
-        with open_sink(sample.source, output) as sink:
-            sink.check(Request.of(sink.source, membership_columns(most), None, prefix, None).types)
+    table["sheet"] = sheet
+    model = {"k": k, "literal": literal, "min_weight": min_weight, "resolution": resolution}
+    options = table | model | {"polish": polish, "prefix": prefix or None, "strict": strict or None}
+    run, rng, workers = record_run(data, options, rng), generator(rng), Workers.of(threads, client)
+    sample = SingleSample.of(data, table, output)
 
-    tally, origin = sample.tally(workers)
-    check_distinct(tally, fewest)
-    box = Box.of(tally, min_weight)
-    fitted = tally if literal else box.without_strays(tally)
-    if resolution is None:
-        resolution = 0.0 if literal else default_resolution(fitted)
-    problem = LocationProblem(fitted, box, float(resolution), literal, min_weight)
-    minimum, pvalues = _choose_k(problem, rng, workers) if is_auto else (problem.solve(most), {})
-    polished = component.polish(fitted, minimum) if polish else None
-    fit = LocationFit(tally, problem, minimum, polished, min_weight, pvalues, origin)
-    if output is not None and sample.source is not None:
-        model = fit.locations.tolist(), fit.weights.tolist(), fit.memberships.heights.tolist()
-        scorer = MembershipScorer(fit.memberships, model)
-        request = Request.of(sample.source, membership_columns(fit.k), None, prefix, None)
-        with open_sink(sample.source, output) as sink:
-            annotate(sink, sample.selection, request, scorer, workers, origin.run)
+    def fit_sample() -> LocationFit:
+        tally, origin = sample.tally(workers)
+        check_distinct(tally, fewest)
+        problem = LocationProblem.of(tally, literal, min_weight, resolution)
+        minimum, pvalues = choose_k(problem, rng, workers) if is_auto else (problem.solve(most), {})
+        polished = component.polish(problem.tally, minimum) if polish else None
+        origin = replace(origin, run=run)
+        fit = LocationFit(tally, problem, minimum, polished, pvalues, sample.selection, origin)
+        if strict:
+            from .fitting import check_strictly  # It loads the other models.
+
+            check_strictly(fit)
+        return fit
+
+    if output is None:
+        return fit_sample()
+    if sample.source is None:
+        raise InputError("output needs files or a data frame; for an array, use posterior(x)")
+    writing = {"prefix": prefix, "threads": threads, "client": client}
+    with open_sink(sample.source, output) as sink:
+        request_scores(sink, writing, membership_columns(most))  # Refuse before the long work.
+        fit = fit_sample()
+        request = request_scores(sink, writing, fit.score_columns)
+        fit.write(sink, fit.selection, request, writing, run)
     return fit
-
-
-def _choose_k(
-    problem: LocationProblem, rng: np.random.Generator, workers: Workers
-) -> tuple[LocationEstimate, dict[int, float]]:
-    """The objective always falls as K grows, so test each K in turn.
-
-    Enough components mimic any skewed peak. So few are tried beyond those that show as peaks, and
-    if none will do, the peaks are the answer.
-    """
-    possible = min(MAX_K, len(problem.tally.counts) - 1)
-    fewest = 1 if problem.literal else min(problem.n_peaks, possible)
-    most = min(max(problem.n_peaks + 1, MAX_CERTIFIED_K), possible)
-    estimates, pvalues = {}, {}
-    candidates = sorted({1, *range(fewest, most + 1)})
-    with progress_bar("choosing k", len(candidates)):
-        for k in candidates:
-            estimates[k] = problem.solve(k)
-            pvalues[k] = fit_pvalue(problem, estimates[k], rng, workers)
-            if k >= fewest and pvalues[k] > level_of_test(problem, k):
-                return estimates[k], pvalues
-            report(1)
-    return estimates[min(problem.n_peaks, possible)], pvalues

@@ -1,6 +1,8 @@
 """Fit the normal mixture, the parametric rival of `fit_location`."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+from numpy.typing import ArrayLike
 
 from ..base.names import Names
 from ..base.workers import Workers
@@ -9,18 +11,21 @@ from ..models.location.sample import check_k
 from ..passes.sample import SingleSample
 from ..results.normal_mixture import NormalMixtureFit
 
+if TYPE_CHECKING:
+    from distributed import Client
+
 
 def fit_normal_mixture(
     data: Any,
     k: int = 2,
     *,
     column: str | None = None,
-    counts: Any = None,
+    counts: ArrayLike | str | None = None,
     where: Names = None,
     encoding: str = "utf-8",
     sheet: str | int | None = None,
     threads: int | None = None,
-    client: Any = None,
+    client: "Client | None" = None,
 ) -> NormalMixtureFit:
     """Fit `k` normal components with one variance, by accelerated EM from fixed starts.
 

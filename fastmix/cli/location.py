@@ -10,7 +10,7 @@ HELP = "fit shifted copies of one symmetric distribution, by a global search"
 # Flags that are keywords of `fastmix.fit_location`.
 KEYWORDS = (
     *("k", "column", "counts", "where", "encoding", "sheet", "output", "prefix"),
-    *("literal", "min_weight", "resolution", "polish", "rng", "threads"),
+    *("literal", "min_weight", "resolution", "polish", "strict", "rng", "threads"),
 )
 
 
@@ -29,6 +29,11 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     add("--prefix", default="", help="put before the names of the new columns")
     add("--report", metavar="FILE", help="write an HTML page with plots and diagnostics")
+    add(
+        "--strict",
+        action="store_true",
+        help="exit with status 3, and write nothing, if a note says that the model is contradicted",
+    )
 
     add = parser.add_argument_group("the estimator").add_argument
     add("-k", "--k", type=components, default=2, help="components: 1 to 6, or auto (default: 2)")
@@ -69,8 +74,7 @@ def run(args: Namespace) -> None:
         write_report(fit, args.report, bootstrap, title=options.name_inputs(args.inputs))
     with options.printing_summary(args):
         if args.json:
-            options.print_json(
-                fit.to_dict() | ({"bootstrap": bootstrap.to_dict()} if bootstrap else {})
-            )
+            resampled = {"bootstrap": bootstrap.to_dict()} if bootstrap else {}
+            options.print_json(fit.to_dict() | {"run": fit.run} | resampled)
         else:
             say(fit, *([bootstrap] if bootstrap else []))

@@ -1,8 +1,12 @@
 """`fastmix study`."""
 
+import pkgutil
+import runpy
 from argparse import ArgumentParser, Namespace
+from typing import Any
 
 from ..base.errors import InputError
+from ..base.terminal import say
 from . import options
 
 HELP = "simulate the estimators' accuracy, the KS tests' power, or the influence of an outlier"
@@ -29,7 +33,12 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--models", nargs="+", help="M1 to M5, or SciPy's null and signal: 't(5)+t(5,3)'")
     add("--pi1", nargs="+", type=float, help="the true shares of signal")
     add("--sizes", nargs="+", type=size, help="N, or M:N for M controls; 0:N for a known null")
-    add("--methods", nargs="+", help="such as cdf, mle or multinomial:cells=10")
+    add(
+        "--methods",
+        nargs="+",
+        help="such as cdf, storey or multinomial:cells=10; or your own, as FILE.py:FUNCTION or "
+        "MODULE:FUNCTION",
+    )
     add("--literal", action="store_const", const=True, help="the methods as published")
     add("--repetitions", type=options.whole_number, metavar="N", help="samples in each setting")
 
@@ -53,6 +62,23 @@ def add_arguments(parser: ArgumentParser) -> None:
     options.add_run_arguments(parser)
 
 
+def _load(method: str) -> Any:
+    """The function that "mine.py:estimate" or "package.module:estimate" names; else the text."""
+    from ..study.methods import NAMES
+
+    place, _, name = method.rpartition(":")
+    if not place or place in NAMES or not name.isidentifier():
+        return method
+    try:
+        is_file = place.endswith(".py")
+        function = runpy.run_path(place).get(name) if is_file else pkgutil.resolve_name(method)
+    except Exception as error:  # Loading runs the user's code.
+        raise InputError(f"cannot load {method}: {type(error).__name__}: {error}") from error
+    if not callable(function):
+        raise InputError(f"{place} has no function {name!r}")
+    return function
+
+
 def run(args: Namespace) -> None:
     from .. import plots, study
     from ..io import check_side_output, write_table
@@ -68,6 +94,8 @@ def run(args: Namespace) -> None:
         check_side_output(args.output, [], table=True)
     if args.plot:
         plots.check_figure(args.plot)
+    if args.methods and args.study != "location":
+        given["methods"] = list(map(_load, args.methods))
     with options.cluster(args) as client:
         table = function(**given, rng=args.rng, threads=args.threads, client=client)
 
@@ -78,4 +106,4 @@ def run(args: Namespace) -> None:
     if args.json:
         options.print_json(table.to_dict())
     else:
-        print(table)
+        say(table)

@@ -100,7 +100,9 @@ def reopen(
 ) -> tuple[Source, Selection]:
     """Open another table as the fitted one was, but for the `options` that say otherwise."""
     if not is_table(data):
-        raise InputError("annotate takes a data frame or files; for an array, use score")
+        raise InputError(
+            "annotate takes a data frame or files; for an array, use score or posterior"
+        )
     selection = replace(fitted, counts=None, block=()).given(options)
     for name in ("column", "se", "df", "by"):
         if getattr(selection, name) in (ARRAY, (ARRAY,)):

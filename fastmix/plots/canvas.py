@@ -3,11 +3,13 @@
 import io
 from collections.abc import Callable, Mapping
 from importlib import import_module
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
 from ..base.errors import InputError
+from ..base.terminal import printable
+from ..passes.selection import ARRAY
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -16,6 +18,8 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 FIGURE_SIZE = (5.0, 3.6)  # Inches: small enough that the labels can be read on a phone.
+PLAIN_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}  # A user's `$` is no formula.
+LONGEST_NAME = 40
 
 # From Okabe and Ito's palette, which colour-blind readers can tell apart.
 BLUE, ORANGE, GREEN, PINK, SKY, GOLD = PALETTE = (
@@ -70,8 +74,16 @@ def choose(name: str, choice: str, choices: Mapping[str, T]) -> T:
     return choices[choice]
 
 
+def column_name(name: str | None) -> str:
+    """A column's name, fit for an axis; empty for an array."""
+    text = "" if name in (None, ARRAY) else printable(str(name))
+    return (
+        text if len(text) <= LONGEST_NAME else text[: LONGEST_NAME - 1] + "\N{HORIZONTAL ELLIPSIS}"
+    )
+
+
 def label_axes(ax: "Axes", xlabel: str, ylabel: str) -> None:
-    ax.set_xlabel(xlabel, parse_math=False)  # In a user's text, `$` starts no formula.
+    ax.set_xlabel(xlabel, **PLAIN_TEXT)
     ax.set_ylabel(ylabel)
     ax.spines[["top", "right"]].set_visible(False)
 

@@ -10,7 +10,7 @@ from ..models.problem import Problem
 from ..nulls.known import ChiSquare, FisherF, Folded, NegLog10P, PValue
 from ..tally.bins import Tally
 from .bars import Bars, bars_for, span, window
-from .canvas import BLUE, GREY, ORANGE, finish, percent
+from .canvas import BLUE, GREY, ORANGE, column_name, finish, percent
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -30,8 +30,18 @@ def is_filtered(fit: "Fit") -> bool:
     return fit.problem.test.n > fit.n
 
 
-def statistic_label(problem: Problem) -> str:
-    return "Absolute statistic" if isinstance(problem.null, Folded) else "Statistic"
+def statistic_label(fit: "Fit", pvalue: str | None = None) -> str:
+    """Name the statistic after its columns. `pvalue` names the scale, if its p-value is shown."""
+    name, se = column_name(fit.selection.column), column_name(fit.selection.se)
+    if name and se:
+        name = f"{name} / {se}"
+    if pvalue:
+        return f"{pvalue} ({name})" if name else pvalue
+    if fit.selection.df:
+        name = f"z-score of {name}" if name else "z-score"
+    if isinstance(fit.problem.null, Folded):
+        return f"|{name}|" if name else "Absolute statistic"
+    return name or "Statistic"
 
 
 def statistic_window(fit: "Fit") -> Interval:
@@ -65,7 +75,7 @@ def draw_histogram(fit: "Fit", ax: "Axes") -> None:
     )
     if is_filtered(fit) and problem.alternative == "two-sided":
         _mark_gap(ax, tally, problem.null.median)
-    finish(ax, "p-value" if as_pvalues else statistic_label(problem), "Rows")
+    finish(ax, statistic_label(fit, "p-value" if as_pvalues else None), "Rows")
 
 
 def _null_shares(problem: Problem, edges: Floats, largest_pvalue: float) -> Floats:

@@ -10,7 +10,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..base.errors import InputError
-from .canvas import GREY, PALETTE, choose, label_axes, new_figure, render, require_matplotlib
+from .canvas import (
+    GREY,
+    PALETTE,
+    PLAIN_TEXT,
+    choose,
+    label_axes,
+    new_figure,
+    render,
+    require_matplotlib,
+)
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -96,14 +105,14 @@ def _draw(
         _draw_panel(ax, {name: table[name][own] for name in table.columns}, methods)
         controls = f"m = {m:,}" if m else "known null"
         title = f"{model}, pi1 = {pi1:g}, {controls}, n = {n:,}"
-        ax.set_title(textwrap.fill(title, 42), size="medium", parse_math=False)
-    figure.suptitle(table.title, size="medium", parse_math=False)
+        ax.set_title(textwrap.fill(title, 42), size="medium", **PLAIN_TEXT)
+    figure.suptitle(table.title, size="medium", **PLAIN_TEXT)
     curves, per_row = axes[0].lines[: len(methods)], 2 * max(columns, 2)
     legend = figure.legend(
         curves, [" "] * len(methods), loc="outside lower center", ncols=per_row, frameon=False
     )
     for text, method in zip(legend.get_texts(), methods, strict=True):
-        text.set(text=method, parse_math=False)  # Given up front, `_name` could be left out.
+        text.set(text=method, **PLAIN_TEXT)  # Given up front, `_name` could be left out.
     return np.array(axes)
 
 

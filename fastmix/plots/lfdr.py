@@ -44,8 +44,9 @@ def draw_lfdr(fit: "Fit", ax: "Axes", bootstrap: Bootstrap | None = None) -> Non
     )
     ax.set_yticks(np.linspace(0, 1, 6))
     set_height(ax, -0.02, 1)
-    xlabel = NEGLOG10_P if as_pvalues else statistic_label(fit.problem)
-    finish(ax, xlabel, "Chance that a row is null")
+    finish(
+        ax, statistic_label(fit, NEGLOG10_P if as_pvalues else None), "Chance that a row is null"
+    )
 
 
 def _grid(fit: "Fit") -> Floats:

@@ -15,6 +15,7 @@ from .canvas import (
     PALETTE,
     axes_or_new,
     choose,
+    column_name,
     finish,
     number,
     percent,
@@ -28,7 +29,6 @@ if TYPE_CHECKING:
 
 POINTS = 601
 REACH = 4.5  # How much of G is shown, in units of its scale.
-OFFSET = "Distance from the component's location"
 NORMAL = "Normal of the same scale"
 
 
@@ -74,11 +74,17 @@ def _draw_components(fit: "LocationFit", ax: "Axes") -> None:
         ax.plot(x, counts[a], color=PALETTE[a], zorder=3, label=label)
     if fit.k > 1:
         ax.plot(x, counts.sum(axis=0), color=GREY, linewidth=0.9, label="Mixture")
-    finish(ax, "Value", "Values in each bar", ncols=2 if fit.k <= 4 else 3)
+    xlabel = column_name(fit.selection.column) or "Value"
+    finish(ax, xlabel, "Values in each bar", ncols=2 if fit.k <= 4 else 3)
 
 
 def _offsets(fit: "LocationFit") -> Floats:
     return np.linspace(-REACH, REACH, POINTS) * fit.scale
+
+
+def _offset_label(fit: "LocationFit") -> str:
+    name = column_name(fit.selection.column)
+    return f"Distance{name and f' of {name}'} from the component's location"
 
 
 def _draw_cdf(fit: "LocationFit", ax: "Axes") -> None:
@@ -94,7 +100,7 @@ def _draw_cdf(fit: "LocationFit", ax: "Axes") -> None:
     ax.set_xlim(t[0], t[-1])
     ax.set_yticks(np.linspace(0, 1, 6))
     set_height(ax, -0.03 - excess, 1 + excess)
-    finish(ax, OFFSET, "Distribution function G")
+    finish(ax, _offset_label(fit), "Distribution function G")
 
 
 def _draw_pdf(fit: "LocationFit", ax: "Axes") -> None:
@@ -105,4 +111,4 @@ def _draw_pdf(fit: "LocationFit", ax: "Axes") -> None:
     ax.plot(t, normal, color=GREY, linewidth=0.9, linestyle="--", label=NORMAL)
     ax.set_xlim(t[0], t[-1])
     set_height(ax, 0, max(density.max(), normal.max()))
-    finish(ax, OFFSET, "Density of G")
+    finish(ax, _offset_label(fit), "Density of G")

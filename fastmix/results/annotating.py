@@ -1,4 +1,4 @@
-"""`annotate`, for one mixture or for one in each group."""
+"""`annotate`, for every kind of fit."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterable, Mapping
@@ -16,6 +16,7 @@ from ..passes.provenance import record_run
 from ..passes.selection import Selection
 from ..scoring.mixture import COLUMNS, MixtureScorer, check_threshold
 from ..scoring.rule import ScoreRule
+from ..scoring.scorer import ScoreColumns, Scorer
 
 Frame = TypeVar("Frame")
 Path = str | PathLike[str]
@@ -41,16 +42,18 @@ class AnnotateOptions(OutputOptions, total=False):
     client: Any
 
 
-def request_scores(sink: Sink, options: Mapping[str, Any]) -> Request:
+def request_scores(
+    sink: Sink, options: Mapping[str, Any], columns: ScoreColumns = COLUMNS
+) -> Request:
     """Check what is asked for, and that the sink can take it."""
     check_threshold(options.get("threshold", 0.5))
     add, prefix, keep = options.get("add"), options.get("prefix", ""), options.get("keep")
-    request = Request.of(sink.source, COLUMNS, add, prefix, keep)
+    request = Request.of(sink.source, columns, add, prefix, keep)
     sink.check(request.types)
     return request
 
 
-class MixtureAnnotating(ABC):
+class Annotating(ABC):
     selection: Selection
     origin: Origin
 
@@ -59,9 +62,12 @@ class MixtureAnnotating(ABC):
         """The version, the inputs, the options and the seed that gave this fit."""
         return dict(self.origin.run)
 
+    @property
     @abstractmethod
-    def rules(self) -> tuple[Mapping[Hashable, ScoreRule], Iterable[Hashable]]:
-        """Each group's definition of the scores, and the groups that have none."""
+    def score_columns(self) -> ScoreColumns: ...
+
+    @abstractmethod
+    def scorer(self, request: Request, options: Mapping[str, Any]) -> Scorer: ...
 
     @overload
     def annotate(
@@ -73,7 +79,10 @@ class MixtureAnnotating(ABC):
 
     @checked_keywords(AnnotateOptions)
     def annotate(self, data: Any, output: Path | None = None, **options: Any) -> Any:
-        """Add `qvalue`, `lfdr` and `posterior` to a table, which need not be the fitted one.
+        """Add the fit's scores to a table, which need not be the fitted one.
+
+        They are `qvalue`, `lfdr` and `posterior`; of a location fit, `posterior1`, ... and
+        `component`.
 
         The table is read by the fit's own `column`, `se`, `df`, `where` and `by`, unless they are
         given here; `where=[]` scores every row.
@@ -103,7 +112,8 @@ class MixtureAnnotating(ABC):
             raise InputError("annotate needs an output for files; a data frame is returned as one")
         run = record_run(data, options) | {"fit": self.run}
         with open_sink(source, output, table) as sink:
-            result = self.write(sink, selection, request_scores(sink, options), options, run)
+            request = request_scores(sink, options, self.score_columns)
+            result = self.write(sink, selection, request, options, run)
         if output is not None:
             return None
         return result.lazy() if is_lazy_frame(data) else result
@@ -118,6 +128,21 @@ class MixtureAnnotating(ABC):
         survey: Survey | None = None,
     ) -> Any:
         """Pass 2, on a table that is open already."""
-        scorer = MixtureScorer.of(*self.rules(), request.needed, options.get("threshold", 0.5))
+        scorer = self.scorer(request, options)
         workers = Workers.of(options.get("threads"), options.get("client"))
         return annotate(sink, selection, request, scorer, workers, run, survey)
+
+
+class MixtureAnnotating(Annotating):
+    """For one mixture of a null and a non-null component, or for one in each group."""
+
+    @abstractmethod
+    def rules(self) -> tuple[Mapping[Hashable, ScoreRule], Iterable[Hashable]]:
+        """Each group's definition of the scores, and the groups that have none."""
+
+    @property
+    def score_columns(self) -> ScoreColumns:
+        return COLUMNS
+
+    def scorer(self, request: Request, options: Mapping[str, Any]) -> Scorer:
+        return MixtureScorer.of(*self.rules(), request.needed, options.get("threshold", 0.5))

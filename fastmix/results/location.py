@@ -2,11 +2,12 @@
 
 import textwrap
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..base.arrays import as_numbers
 from ..base.errors import InputError
@@ -14,23 +15,32 @@ from ..base.resampling import Seed, check_level
 from ..base.workers import Workers
 from ..kernels.jit import Floats, read_only
 from ..models.location import checks, inference
-from ..models.location.component import Component, Deconvolved, deconvolve, inverted_cdf
+from ..models.location.component import Deconvolved, deconvolve, inverted_cdf
 from ..models.location.curve import Polyline
 from ..models.location.estimate import LocationEstimate, LocationProblem
 from ..models.location.objective import objective
 from ..models.location.posterior import Posterior
 from ..models.location.search import MAX_CERTIFIED_K
-from ..passes.origin import NO_ORIGIN, Origin
+from ..passes.annotation import Request
+from ..passes.origin import Origin
+from ..passes.selection import Selection
+from ..scoring.memberships import MembershipScorer, membership_columns
+from ..scoring.scorer import ScoreColumns, Scorer
 from ..tally.bins import Tally
+from .annotating import Annotating
 from .bootstrap import Bootstrap
 from .summary import wrap_note
+
+if TYPE_CHECKING:
+    from distributed import Client
+    from matplotlib.axes import Axes
 
 CDF_METHODS = ("smooth", "raw", "monotone")
 HEAVY_TAILS = 2.5  # A standard deviation of this many robust scales describes only the tails.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class LocationFit:
+class LocationFit(Annotating):
     """A mixture of shifted copies of one symmetric distribution G; see `fastmix.fit_location`.
 
     Attributes
@@ -49,9 +59,9 @@ class LocationFit:
     problem: LocationProblem
     minimum: LocationEstimate
     polished: LocationEstimate | None
-    min_weight: float
-    k_pvalues: Mapping[int, float] = field(default_factory=dict)
-    origin: Origin = NO_ORIGIN
+    k_pvalues: Mapping[int, float]
+    selection: Selection
+    origin: Origin
 
     @property
     def estimate(self) -> LocationEstimate:
@@ -86,13 +96,6 @@ class LocationFit:
         return words
 
     @property
-    def search_outcome(self) -> str:
-        """What is proved of the fit, in words."""
-        if self.minimum.at_medians:
-            return "the clusters' medians, as symmetry alone does not place the locations"
-        return ("certified" if self.certified else "not certified") + f" for {self.searched}"
-
-    @property
     def n(self) -> int:
         return self.tally.n
 
@@ -117,28 +120,26 @@ class LocationFit:
     def _deconvolved(self) -> Deconvolved:
         return deconvolve(self.problem.tally, self.estimate)
 
-    @property
-    def component(self) -> Component:
-        return self._deconvolved.component
-
     @cached_property
     def memberships(self) -> Posterior:
         return Posterior.of(self._deconvolved)
 
     @property
     def scale(self) -> float:
-        return self.component.scale
+        return self._deconvolved.component.scale
 
     @cached_property
     def notes(self) -> tuple[str, ...]:
         return (
             *checks.model_notes(self.problem, self.minimum, self._deconvolved, self.k_pvalues),
-            *checks.identifiability_notes(self.problem, self.estimate, self.min_weight),
+            *checks.identifiability_notes(self.problem, self.estimate),
             *checks.search_notes(self.problem, self.minimum),
             *checks.data_notes(self.problem, self.n),
         )
 
-    def cdf(self, t: Any, method: str | None = None) -> Floats:
+    def cdf(
+        self, t: ArrayLike, method: Literal["smooth", "raw", "monotone"] | None = None
+    ) -> Floats:
         """G at `t`: the distribution function of a component, centred on zero.
 
         `method` is "smooth" (the integral of `pdf`), or for K = 2 "raw" (by inverting the
@@ -158,18 +159,18 @@ class LocationFit:
             raise InputError(f"method must be one of {', '.join(CDF_METHODS)}, not {method!r}")
         t = _as_points(t)
         if method == "smooth":
-            return self.component.cdf(t)
+            return self._deconvolved.component.cdf(t)
         return inverted_cdf(self.problem.curve, self.estimate, t, method == "monotone")
 
-    def pdf(self, t: Any) -> Floats:
+    def pdf(self, t: ArrayLike) -> Floats:
         """The density of G at `t`, centred on zero, for any K and any weights."""
-        return self.component.pdf(_as_points(t))
+        return self._deconvolved.component.pdf(_as_points(t))
 
-    def mixture_pdf(self, x: Any) -> Floats:
+    def mixture_pdf(self, x: ArrayLike) -> Floats:
         """The fitted density of the data at `x`."""
         return self.pdf(_as_points(x)[..., None] - self.locations) @ self.weights
 
-    def posterior(self, x: Any) -> Floats:
+    def posterior(self, x: ArrayLike) -> Floats:
         """The probability that each value comes from each component, along a last axis of K.
 
         Examples
@@ -185,13 +186,22 @@ class LocationFit:
         members = self.memberships(x.ravel())
         return members.T.reshape(*x.shape, self.k)
 
+    @property
+    def score_columns(self) -> ScoreColumns:
+        return membership_columns(self.k)
+
+    def scorer(self, request: Request, options: Mapping[str, Any]) -> Scorer:
+        if unused := options.keys() & {"se", "df", "control_where", "threshold"}:
+            raise InputError(f"a location fit takes no {min(unused)}")
+        return MembershipScorer(self.memberships)
+
     def bootstrap(
         self,
         n_resamples: int = 1000,
         confidence_level: float = 0.95,
         rng: Seed = None,
         threads: int | None = None,
-        client: Any = None,
+        client: "Client | None" = None,
     ) -> Bootstrap:
         """Resample the data, and search the whole range again each time.
 
@@ -210,7 +220,7 @@ class LocationFit:
         resampled = inference.bootstrap(*fitted, n_resamples, rng, workers)
         return Bootstrap.of_percentiles(*resampled, confidence_level)
 
-    def plot(self, ax: Any = None, kind: str = "histogram") -> Any:
+    def plot(self, ax: "Axes | None" = None, kind: str = "histogram") -> "Axes":
         """Draw the "histogram" with the components, or G's "cdf" or "pdf"; return the axes."""
         from ..plots import plot_location
 
@@ -247,7 +257,10 @@ class LocationFit:
         lines.append(("Variance", f"{self.variance:.4g} ({scale})"))
         polished = "" if self.polished is None else ", after the polish that followed the search"
         lines.append(("Objective", f"{self.objective:.6g}{polished}"))
-        lines.append(("Search", f"\n{'':13}".join(textwrap.wrap(self.search_outcome, 87))))
+        search = ("certified" if self.certified else "not certified") + f" for {self.searched}"
+        if self.minimum.at_medians:
+            search = "the clusters' medians, as symmetry alone does not place the locations"
+        lines.append(("Search", f"\n{'':13}".join(textwrap.wrap(search, 87))))
         if self.k_pvalues:
             tests = (f"p = {pvalue:.3g} for k={k}" for k, pvalue in self.k_pvalues.items())
             peaks = self.problem.n_peaks
@@ -256,7 +269,7 @@ class LocationFit:
         return "\n".join([*self.origin.lines(12), *align(lines), *map(wrap_note, self.notes)])
 
 
-def _as_points(values: Any) -> Floats:
+def _as_points(values: ArrayLike) -> Floats:
     return as_numbers(values, "the points").astype(np.float64)
 
 

@@ -1,9 +1,10 @@
 """The result of fitting a normal mixture."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..base.arrays import as_numbers
 from ..base.resampling import Seed, check_level, replicate
@@ -11,10 +12,13 @@ from ..base.workers import Workers
 from ..kernels.jit import Floats
 from ..models.location.inference import parameters
 from ..models.location.normal import normal_resampler
-from ..passes.origin import NO_ORIGIN, Origin
+from ..passes.origin import Origin
 from ..tally.bins import Tally
 from .bootstrap import Bootstrap
 from .location import align, describe_components
+
+if TYPE_CHECKING:
+    from distributed import Client
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -26,7 +30,7 @@ class NormalMixtureFit:
     variance: float
     log_likelihood: float
     tally: Tally
-    origin: Origin = NO_ORIGIN
+    origin: Origin
 
     @property
     def n(self) -> int:
@@ -36,16 +40,16 @@ class NormalMixtureFit:
     def n_missing(self) -> int:
         return self.tally.missing
 
-    def _log_joint(self, x: Any) -> Floats:
+    def _log_joint(self, x: ArrayLike) -> Floats:
         residuals = as_numbers(x, "the points")[..., None] - self.locations
         log_density = -(residuals**2 / self.variance + np.log(2 * np.pi * self.variance)) / 2
         return np.log(self.weights) + log_density
 
-    def mixture_pdf(self, x: Any) -> Floats:
+    def mixture_pdf(self, x: ArrayLike) -> Floats:
         """The fitted density of the data at `x`."""
         return np.exp(self._log_joint(x)).sum(axis=-1)
 
-    def posterior(self, x: Any) -> Floats:
+    def posterior(self, x: ArrayLike) -> Floats:
         """The probability that each value comes from each component, along a last axis of K."""
         log_joint = self._log_joint(x)
         joint = np.exp(log_joint - log_joint.max(axis=-1, keepdims=True))
@@ -57,7 +61,7 @@ class NormalMixtureFit:
         confidence_level: float = 0.95,
         rng: Seed = None,
         threads: int | None = None,
-        client: Any = None,
+        client: "Client | None" = None,
     ) -> Bootstrap:
         """As `LocationFit.bootstrap`; each refit starts afresh from the same scattered points."""
         check_level(confidence_level)

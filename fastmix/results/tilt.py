@@ -1,7 +1,7 @@
 """The result of the methods "mle" and "mhde"."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING
 
 from ..base.resampling import Interval, Seed
 from ..base.workers import Workers
@@ -9,6 +9,9 @@ from ..kernels.jit import Floats
 from ..models.tilt.estimate import TiltEstimate
 from ..models.tilt.goodness import GoodnessOfFit
 from .fit import Fit
+
+if TYPE_CHECKING:
+    from distributed import Client
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -64,7 +67,7 @@ class TiltFit(Fit):
         *,
         rng: Seed = None,
         threads: int | None = None,
-        client: Any = None,
+        client: "Client | None" = None,
     ) -> GoodnessOfFit:
         """Test the fit by Kolmogorov-Smirnov; the result has `statistic` and `pvalue`."""
         return self.estimate.goodness_of_fit(n_resamples, rng, Workers.of(threads, client))

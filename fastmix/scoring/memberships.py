@@ -18,7 +18,10 @@ def membership_columns(k: int) -> ScoreColumns:
 @dataclass(frozen=True, eq=False)
 class MembershipScorer:
     posterior: Posterior
-    identity: object
+
+    @property
+    def identity(self) -> object:
+        return [np.asarray(value).tolist() for value in vars(self.posterior).values()]
 
     def __call__(self, rows: Observations) -> dict[str, Floats]:
         members = self.posterior(rows.values)

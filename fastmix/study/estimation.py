@@ -1,22 +1,29 @@
 """How well each method estimates pi1, and classifies."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
 from ..base.errors import InputError
-from ..base.resampling import Interval, Seed, check_level, check_resamples
+from ..base.resampling import Interval, Seed, check_level, check_resamples, percentile_interval
 from ..base.workers import Workers
 from ..models.estimators import METHODS
 from ..models.problem import Estimate
 from ..models.tilt.estimate import TiltEstimate
 from ..results import intervals
+from .methods import Answer, Method, Methods
 from .models import MODELS
+from .runner import BrokenMethodError, Outcome, mean
 from .table import Table
-from .trials import Design, Draw, Estimator, Models, Outcome, Sizes, mean
+from .trials import Design, Models, Sizes, Trial
 
+if TYPE_CHECKING:
+    from distributed import Client
+
+NO_INTERVAL = np.nan, np.nan
 INTERVALS = ("wald", "profile", "bootstrap")
 
 
@@ -25,15 +32,15 @@ def estimation_study(
     models: Models = tuple(MODELS),
     pi1: float | Sequence[float] = (0.05, 0.2, 0.5, 0.8, 0.95),
     sizes: Sizes = (30, 100),
-    methods: str | Sequence[str] = tuple(METHODS),
+    methods: Methods = tuple(METHODS),
     literal: bool = False,
     repetitions: int = 1000,
-    interval: str = "wald",
+    interval: Literal["wald", "profile", "bootstrap"] = "wald",
     confidence_level: float = 0.95,
     n_resamples: int = 200,
     rng: Seed = None,
     threads: int | None = None,
-    client: Any = None,
+    client: "Client | None" = None,
 ) -> Table:
     """Simulate the bias, MSE, coverage and misclassification rate of the dominance estimators.
 
@@ -47,13 +54,17 @@ def estimation_study(
     pi1 : float or a list of them
     sizes : int or list
         Each is n, for n controls and n statistics, or a pair (m, n). With m = 0 the null is known.
-    methods : str or a list of them
-        As in `fastmix.fit`. Options follow a colon: "multinomial:cells=10".
+    methods : str, function, a list of them, or a mapping from names to them
+        As in `fastmix.fit`, or "storey". Options follow a colon: "multinomial:cells=10".
+        A function gets the sample's p-values or, if it needs two arguments, the statistics and the
+        controls. It returns pi1, or an object or mapping with `pi1` (or `pi0`) and optionally
+        `lfdr` and `confidence_interval`.
     literal : bool
         Use the methods as published.
     repetitions : int
     interval : {"wald", "profile", "bootstrap"}
-        Whose coverage to measure. Only the bootstrap applies to every method.
+        Whose coverage to measure. Only the bootstrap applies to every method. A function that
+        returns an interval is judged by that.
     confidence_level, n_resamples
         Of the interval.
     rng, threads, client
@@ -71,6 +82,10 @@ def estimation_study(
     >>> table = estimation_study(models="M2", pi1=0.5, sizes=100, repetitions=20, rng=0)
     >>> bool((table["mse"] < 0.05).all()), table["optimal"][0].round(4).item()
     (True, 0.0062)
+    >>> def mean_p(p):
+    ...     return max(1 - 2 * p.mean(), 0)
+    >>> estimation_study(models="M2", pi1=0.5, sizes=100, methods=["storey", mean_p])["method"]
+    array(['storey', 'mean_p'], dtype='<U6')
     """
     design = Design.of(models, pi1, sizes, methods, literal, repetitions)
     if interval not in INTERVALS:
@@ -87,28 +102,48 @@ def estimation_study(
 
 
 def _measure(
-    interval: str, level: float, n_resamples: int, fit: Estimator, sample: Draw
+    interval: str, level: float, n_resamples: int, method: Method, trial: Trial
 ) -> Sequence[float]:
-    estimate = fit(sample.problem)
-    lfdr = (1 - estimate.pi1) * np.minimum(estimate.null_ratio(sample.test), 1e300)
-    wrong = np.count_nonzero((lfdr < 0.5) != sample.is_signal) / len(lfdr)
-    return estimate.pi1, wrong, *_interval(interval, level, n_resamples, estimate, sample)
+    found = trial.fit(method)
+    if isinstance(found, Answer):
+        lfdr, ends = found.lfdr, found.interval
+        if ends is None and interval == "bootstrap":
+            ends = _plain_bootstrap(level, n_resamples, method, trial)
+    else:
+        lfdr = (1 - found.pi1) * np.minimum(found.null_ratio(trial.test), 1e300)
+        ends = _interval(interval, level, n_resamples, found, trial)
+    wrong = np.nan if lfdr is None else mean((lfdr < 0.5) != trial.is_signal)
+    return found.pi1, wrong, *(ends or NO_INTERVAL)
 
 
 def _interval(
-    interval: str, level: float, n_resamples: int, estimate: Estimate, sample: Draw
-) -> Interval:
+    interval: str, level: float, n_resamples: int, estimate: Estimate, trial: Trial
+) -> Interval | None:
     if interval == "bootstrap":
         return intervals.bootstrap(
-            sample.problem, estimate, (), n_resamples, level, sample.seed, Workers()
+            trial.problem, estimate, (), n_resamples, level, trial.seed, Workers()
         ).confidence_interval
     if not isinstance(estimate, TiltEstimate):
-        return np.nan, np.nan
-    try:
-        wald = interval == "wald"
-        return estimate.wald_interval(level) if wald else estimate.profile_interval(level)
-    except InputError:  # The MHDE has no likelihood to profile.
-        return np.nan, np.nan
+        return None
+    if interval == "wald":
+        return estimate.wald_interval(level)
+    return None if estimate.model.hellinger else estimate.profile_interval(level)
+
+
+def _plain_bootstrap(
+    level: float, n_resamples: int, method: Method, trial: Trial
+) -> Interval | None:
+    """Percentiles from resampling the values themselves, as a function takes no counts."""
+    rng, shares = np.random.default_rng(trial.seed), []
+    for _ in range(n_resamples):
+        test, control = (rng.choice(x, len(x)) for x in (trial.test, trial.control))
+        try:
+            shares.append(replace(trial, test=test, control=control).fit(method).pi1)
+        except BrokenMethodError:
+            raise
+        except InputError:
+            continue
+    return percentile_interval(np.array(shares), level) if shares else None
 
 
 def _row(outcome: Outcome) -> dict[str, Any]:

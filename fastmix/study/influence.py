@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,8 +14,13 @@ from ..base.resampling import Seed
 from ..base.workers import Workers
 from ..kernels.jit import Floats
 from ..models.estimators import METHODS
+from .methods import Method, Methods
+from .runner import mean
 from .table import Table
-from .trials import Design, Draw, Estimator, Models, Sizes, mean
+from .trials import Design, Models, Sizes, Trial
+
+if TYPE_CHECKING:
+    from distributed import Client
 
 
 def influence_study(
@@ -23,14 +28,14 @@ def influence_study(
     models: Models = ("M1", "M2", "M3"),
     pi1: float | Sequence[float] = (0.25, 0.75),
     sizes: Sizes = 100,
-    methods: str | Sequence[str] = tuple(METHODS),
+    methods: Methods = tuple(METHODS),
     literal: bool = False,
     repetitions: int = 50,
     outliers: ArrayLike = range(-30, 21),
-    contaminate: str = "test",
+    contaminate: Literal["test", "control"] = "test",
     rng: Seed = None,
     threads: int | None = None,
-    client: Any = None,
+    client: "Client | None" = None,
 ) -> Table:
     """Simulate alpha-influence curves: the change in pi1 over the share that is contaminated.
 
@@ -77,10 +82,10 @@ def influence_study(
     return Table.of(title, rows, notes)
 
 
-def _influence(outliers: Floats, part: str, fit: Estimator, sample: Draw) -> Sequence[float]:
-    values, clean = getattr(sample, part), fit(sample.problem).pi1
+def _influence(outliers: Floats, part: str, method: Method, trial: Trial) -> Sequence[float]:
+    values, clean = getattr(trial, part), trial.fit(method).pi1
     changes: list[dict[str, Any]] = [{part: np.append(values[:-1], x)} for x in outliers]
-    return [len(values) * (fit(replace(sample, **each).problem).pi1 - clean) for each in changes]
+    return [len(values) * (replace(trial, **each).fit(method).pi1 - clean) for each in changes]
 
 
 def _error(values: Floats) -> float:

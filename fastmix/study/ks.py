@@ -2,14 +2,18 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..base.errors import InputError
 from ..base.resampling import Seed, check_resamples
 from ..base.workers import Workers
-from ..models.tilt.estimate import TiltEstimate
+from ..models.estimators import Mle
+from .runner import mean
 from .table import Table
-from .trials import Design, Draw, Estimator, Models, Sizes, mean
+from .trials import Design, Models, Sizes, Trial
+
+if TYPE_CHECKING:
+    from distributed import Client
 
 PERCENT_LEVELS = (10, 5, 1)
 
@@ -25,7 +29,7 @@ def ks_study(
     n_resamples: int = 199,
     rng: Seed = None,
     threads: int | None = None,
-    client: Any = None,
+    client: "Client | None" = None,
 ) -> Table:
     """Simulate the size and the power of `goodness_of_fit`.
 
@@ -45,6 +49,8 @@ def ks_study(
     """
     design = Design.of(models, pi1, sizes, methods, literal, repetitions)
     check_resamples(n_resamples)
+    if not all(isinstance(method, Mle) for method in design.methods.values()):
+        raise InputError("only 'mle' and 'mhde' have a model to test")
     outcomes, notes = design.run(partial(_pvalue, n_resamples), 1, rng, Workers.of(threads, client))
     rows = [
         each.row(
@@ -59,8 +65,5 @@ def ks_study(
     return Table.of(title, rows, notes)
 
 
-def _pvalue(n_resamples: int, fit: Estimator, sample: Draw) -> Sequence[float]:
-    estimate = fit(sample.problem)
-    if not isinstance(estimate, TiltEstimate):
-        raise InputError("only 'mle' and 'mhde' have a model to test")
-    return [estimate.goodness_of_fit(n_resamples, sample.seed, Workers()).pvalue]
+def _pvalue(n_resamples: int, method: Any, trial: Trial) -> Sequence[float]:
+    return [method(trial.problem).goodness_of_fit(n_resamples, trial.seed, Workers()).pvalue]

@@ -2,28 +2,32 @@
 
 import re
 import zlib
-from collections.abc import Callable, Sequence
-from contextlib import closing, suppress
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import product
 from numbers import Integral
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import stats
 
 from ..api.location import fit_location
 from ..api.normal_mixture import fit_normal_mixture
 from ..base.arrays import as_floats
 from ..base.errors import InputError
-from ..base.resampling import Seed, check_level, check_resamples, generator
-from ..base.workers import Workers, report
+from ..base.resampling import Seed, check_level, check_resamples
+from ..base.workers import Workers
 from ..kernels.jit import Floats
+from ..models.location.inference import parameters
 from ..models.location.objective import check_components
 from ..models.location.sample import check_k
+from .runner import MAX_SIZE, Outcome, Runner, listed, mean
 from .table import Table
-from .trials import MAX_RESULTS, MAX_SIZE, listed, mean
+
+if TYPE_CHECKING:
+    from distributed import Client
+    from scipy.stats.distributions import rv_frozen
 
 SHAPES = {
     "normal": stats.norm,
@@ -32,54 +36,37 @@ SHAPES = {
     "cauchy": stats.cauchy,
 }
 METHODS = ("symmetric", "polished", "normal")
-BATCH = 10
 
 
 @dataclass(frozen=True, eq=False)
-class _Design:
+class _LocationSetting:
+    name: str
+    shape: Any
+    n: int
     locations: Floats
     weights: Floats
-    fitters: dict[str, Callable[[Floats], Any]]
-    n_resamples: int | None
-    confidence_level: float
-    entropy: int
+
+    batch = 10
 
     @property
-    def truth(self) -> dict[str, float]:
-        """The last weight follows from the others."""
-        locations = {f"location{a + 1}": float(x) for a, x in enumerate(self.locations)}
-        return locations | {f"weight{a + 1}": float(w) for a, w in enumerate(self.weights[:-1])}
+    def labels(self) -> dict[str, Any]:
+        return {"model": self.name, "n": self.n}
 
-    def __call__(self, task: tuple[Any, int, range]) -> Floats:
-        """By repetition and method, each parameter's error and whether its interval covers it."""
-        model, n, repetitions = task
-        name, shape = _parse_shape(model)
-        values = np.full((len(repetitions), len(self.fitters), 2, len(self.truth)), np.nan)
-        for row, repetition in zip(values, repetitions, strict=True):
-            rng = np.random.default_rng([self.entropy, zlib.crc32(name.encode()), n, repetition])
-            x = rng.choice(self.locations, n, p=self.weights) + shape.rvs(size=n, random_state=rng)
-            seed = int(rng.integers(1 << 62))
-            for measured, fitter in zip(row, self.fitters.values(), strict=True):
-                with suppress(InputError):
-                    measured[:] = self._measure(fitter(x), seed)
-            report(1)
-        return values
-
-    def _measure(self, fit: Any, seed: int) -> tuple[Floats, Floats]:
-        truth = np.array(list(self.truth.values()))
-        errors = np.append(fit.locations, fit.weights[:-1]) - truth
-        if self.n_resamples is None:
-            return errors, np.full(len(truth), np.nan)
-        result = fit.bootstrap(self.n_resamples, self.confidence_level, seed, threads=1)
-        low, high = np.transpose([result[name].confidence_interval for name in self.truth])
-        return errors, (low <= truth) & (truth <= high)
+    def draw(self, entropy: int, repetitions: range) -> Iterator[tuple[Floats, int]]:
+        """Each sample, with a seed for resampling it."""
+        key = zlib.crc32(self.name.encode())
+        for repetition in repetitions:
+            rng = np.random.default_rng([entropy, key, self.n, repetition])
+            centres = rng.choice(self.locations, self.n, p=self.weights)
+            noise = self.shape.rvs(size=self.n, random_state=rng)
+            yield centres + noise, int(rng.integers(1 << 62))
 
 
 def location_study(
     *,
-    models: Any = ("normal", "laplace", "t2"),
-    locations: Any = (-1, 1),
-    weights: Any = (0.3, 0.7),
+    models: "str | rv_frozen | Sequence[str | rv_frozen]" = ("normal", "laplace", "t2"),
+    locations: ArrayLike = (-1, 1),
+    weights: ArrayLike = (0.3, 0.7),
     sizes: int | Sequence[int] = (200, 10_000),
     methods: str | Sequence[str] = METHODS,
     literal: bool = False,
@@ -88,7 +75,7 @@ def location_study(
     confidence_level: float = 0.95,
     rng: Seed = None,
     threads: int | None = None,
-    client: Any = None,
+    client: "Client | None" = None,
 ) -> Table:
     """Simulate the accuracy of the location-mixture estimators.
 
@@ -127,34 +114,25 @@ def location_study(
     """
     locations, weights = as_floats(locations, "locations"), as_floats(weights, "weights")
     check_components(locations, weights)
-    models, sizes = listed(models, "models"), listed(sizes, "sizes")
-    names, k = [_parse_shape(model)[0] for model in models], check_k(len(weights))
+    shapes = [_parse_shape(model) for model in listed(models, "models")]
+    sizes, k = listed(sizes, "sizes"), check_k(len(weights))
     if not all(isinstance(n, Integral) and k < int(n) <= MAX_SIZE for n in sizes):
         raise InputError(f"sizes must be whole numbers from {k + 1} to {MAX_SIZE:,}, not {sizes}")
     fitters = {method: _fitter(method, k, literal) for method in listed(methods, "methods")}
-    most = MAX_RESULTS // (len(models) * len(sizes) * len(fitters) * 4 * k)
-    if not isinstance(repetitions, Integral) or not 1 <= repetitions <= most:
-        raise InputError(
-            f"repetitions must be a whole number from 1 to {most:,}, not {repetitions}"
-        )
     check_level(confidence_level)
     if n_resamples is not None:
         check_resamples(n_resamples)
 
-    order, entropy = locations.argsort(), int(generator(rng).integers(1 << 63))
-    shares = weights[order] / weights.sum()
-    design = _Design(locations[order], shares, fitters, n_resamples, confidence_level, entropy)
-    batches = [range(repetitions)[start : start + BATCH] for start in range(0, repetitions, BATCH)]
-    tasks = list(product(models, map(int, sizes), batches))
-    results = Workers.of(threads, client).map(design, tasks, "study", [len(t[2]) for t in tasks])
-    rows = []
-    with closing(results):
-        for name, n in product(names, sizes):
-            values = np.concatenate([next(results) for _ in batches])
-            for method, measured in zip(fitters, values.swapaxes(0, 1), strict=True):
-                rows += _rows({"model": name, "n": n, "method": method}, design, measured)
+    order = locations.argsort()
+    true = locations[order], weights[order] / weights.sum()
+    settings = [_LocationSetting(*shape, int(n), *true) for shape in shapes for n in sizes]
+    truth = dict(list(parameters(*true, np.nan).items())[: 2 * k - 1])  # The last weight follows.
+    measure = partial(_measure, truth, n_resamples, confidence_level)
+    runner = Runner(settings, fitters, measure, 2 * len(truth))
+    outcomes, notes = runner.run(repetitions, rng, Workers.of(threads, client))
+    rows = [row for each in outcomes for row in _rows(each, truth, n_resamples is not None)]
     title = f"Estimates of {k}-component location mixtures; {repetitions:,} repetitions"
-    return Table.of(title, rows)
+    return Table.of(title, rows, notes)
 
 
 def _parse_shape(model: Any) -> tuple[str, Any]:
@@ -176,13 +154,31 @@ def _fitter(method: str, k: int, literal: bool) -> Callable[[Floats], Any]:
     return partial(fit_location, k=k, literal=literal, polish=method == "polished", threads=1)
 
 
-def _rows(labels: dict[str, Any], design: _Design, values: Floats) -> list[dict[str, Any]]:
-    fitted, rows = values[~np.isnan(values[:, 0, 0])], []
-    for (name, truth), (errors, covered) in zip(design.truth.items(), fitted.T, strict=True):
-        row = {"parameter": name, "truth": truth, "bias": mean(errors)}
-        row["rmse"] = np.sqrt(mean(errors**2))
-        row["median_error"] = np.median(np.abs(errors)) if len(errors) else np.nan
-        if design.n_resamples is not None:
-            row["coverage"] = mean(covered)
-        rows.append({**labels, **row, "failed": len(values) - len(fitted)})
-    return rows
+def _measure(
+    truth: dict[str, float],
+    n_resamples: int | None,
+    level: float,
+    fitter: Callable[[Floats], Any],
+    sample: tuple[Floats, int],
+) -> Floats:
+    """Each parameter's error, and then whether each is in its interval."""
+    (x, seed), true = sample, np.array(list(truth.values()))
+    fit, covered = fitter(x), np.full(len(true), np.nan)
+    if n_resamples is not None:
+        result = fit.bootstrap(n_resamples, level, seed, threads=1)
+        low, high = np.transpose([result[name].confidence_interval for name in truth])
+        covered = (low <= true) & (true <= high)
+    return np.append(np.append(fit.locations, fit.weights[:-1]) - true, covered)
+
+
+def _rows(outcome: Outcome, truth: dict[str, float], resampled: bool) -> Iterator[dict[str, Any]]:
+    measured = np.split(outcome.values.T, 2)
+    for (name, true), errors, covered in zip(truth.items(), *measured, strict=True):
+        yield outcome.row(
+            parameter=name,
+            truth=true,
+            bias=mean(errors),
+            rmse=np.sqrt(mean(errors**2)),
+            median_error=np.median(np.abs(errors)) if len(errors) else np.nan,
+            **({"coverage": mean(covered)} if resampled else {}),
+        )

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy import stats
@@ -11,6 +11,9 @@ from scipy import stats
 from ..base.errors import InputError
 from ..kernels.jit import Floats
 from ..nulls import Alternative, Null, choose_alternative, parse_null
+
+if TYPE_CHECKING:
+    from scipy.stats.distributions import rv_frozen
 
 # Table 1 of Wu, Abedin and Nettleton (2018). SciPy's uniform takes a start and a width.
 MODELS = {
@@ -43,8 +46,8 @@ class Model:
     0.3085
     """
 
-    null: Any
-    signal: Any
+    null: "rv_frozen"
+    signal: "rv_frozen"
     alternative: Alternative = "greater"
     name: str = ""
 
@@ -92,7 +95,7 @@ def parse_model(model: str | Model) -> Model:
     return Model(null, signal, choose_alternative(found[5], "greater"), name)
 
 
-def _distribution(name: str, arguments: str) -> Any:
+def _distribution(name: str, arguments: str) -> "rv_frozen":
     family = getattr(stats, name, None)
     if not isinstance(family, stats.rv_continuous | stats.rv_discrete):
         raise InputError(f"scipy.stats has no distribution {name!r}")

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from functools import cached_property
 from numbers import Real
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -100,7 +101,7 @@ class Density:
 def kde(
     x: ArrayLike,
     bandwidth: float | None = None,
-    kernel: str = "gaussian",
+    kernel: Literal["gaussian", "truncated"] = "gaussian",
     counts: ArrayLike | None = None,
     threads: int | None = None,
 ) -> Density:

@@ -4,10 +4,11 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
+from ...base.errors import Contradiction
 from ...base.workers import Workers
+from .choice import STRICT_LEVEL, TEST_LEVEL, fit_pvalue, level_of_test
 from .component import Deconvolved
 from .estimate import CLEAR_ASYMMETRY, LocationEstimate, LocationProblem
-from .inference import STRICT_LEVEL, TEST_LEVEL, fit_pvalue, level_of_test
 from .sample import HEAVIEST_BIN
 from .search import MAX_CERTIFIED_K
 
@@ -36,20 +37,22 @@ def model_notes(
                 "made up."
             )
     if peaks > k:
-        yield f"The data have {peaks} clear peaks, so k={k} is too few, or a component has several."
+        yield Contradiction(
+            f"The data have {peaks} clear peaks, so k={k} is too few, or a component has several."
+        )
     elif pvalues.get(k, 1) <= level_of_test(problem, k):
         cause = "it is skewed" if k == 1 else "they are skewed, or differ in shape"
-        yield (
+        yield Contradiction(
             f"No mixture of up to {max(pvalues)} symmetric components fits. This fit has one for "
             f"each clear peak of the data, but {cause}; or a component is lighter than min_weight."
         )
     elif flank := _worst_flank(fit):
         cause = "The data are skewed" if k == 1 else "The components differ in shape or are skewed"
-        yield (
+        yield Contradiction(
             f"{cause}: {flank}. Or there are more components; a lower min_weight finds light ones."
         )
     elif is_rejected or problem.asymmetry_ratio(estimate) > CLEAR_ASYMMETRY:
-        yield (
+        yield Contradiction(
             f"With k={k} more asymmetry is left than chance explains: there are more components, "
             "or they are skewed, or they differ in shape."
         )
@@ -72,14 +75,12 @@ def _worst_flank(fit: Deconvolved) -> str | None:
     )
 
 
-def identifiability_notes(
-    problem: LocationProblem, estimate: LocationEstimate, min_weight: float
-) -> Iterator[str]:
+def identifiability_notes(problem: LocationProblem, estimate: LocationEstimate) -> Iterator[str]:
     weights, gaps = estimate.weights, np.diff(estimate.locations)
     k, lightest, n = len(weights), weights.argmin(), problem.tally.n
     if len(estimate.cuts) == k - 1 and problem.n_peaks >= k:  # Each has a peak to identify it.
         return
-    if weights[lightest] < max(min_weight, 1.5 / n):
+    if weights[lightest] < max(problem.min_weight, 1.5 / n):
         yield (
             f"Component {lightest + 1} has a weight of only {weights[lightest]:.2g}. With a weight "
             "of 0 its location is not identified; a smaller k may do."

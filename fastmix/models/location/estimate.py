@@ -14,6 +14,7 @@ from .curve import Polyline
 from .hodges_lehmann import MAX_VALUES, hodges_lehmann
 from .objective import objective
 from .region import Box
+from .sample import default_resolution
 from .search import EXHAUSTIVE, MAX_CERTIFIED_K, NO_CUTS, THOROUGH, Effort, Search
 
 EXACT_KNOTS = 4096  # Up to here the search runs on the distinct values themselves.
@@ -30,9 +31,7 @@ class LocationEstimate:
     weights: Floats
     certified: bool = False
     is_capped: bool = False  # Whether a cap holds a weight back.
-    cuts: Floats = field(
-        default_factory=lambda: NO_CUTS
-    )  # Between its clusters, in the box's units.
+    cuts: Floats = field(default_factory=lambda: NO_CUTS)  # Between clusters, in the box's units.
     at_medians: bool = False  # Whether those clusters placed the locations, and not the objective.
 
 
@@ -45,6 +44,16 @@ class LocationProblem:
     resolution: float
     literal: bool
     min_weight: float
+
+    @classmethod
+    def of(
+        cls, tally: Tally, literal: bool, min_weight: float, resolution: float | None
+    ) -> "LocationProblem":
+        box = Box.of(tally, min_weight)
+        fitted = tally if literal else box.without_strays(tally)
+        if resolution is None:
+            resolution = 0.0 if literal else default_resolution(fitted)
+        return cls(fitted, box, float(resolution), literal, min_weight)
 
     @cached_property
     def curve(self) -> Polyline:

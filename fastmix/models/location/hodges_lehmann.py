@@ -1,9 +1,10 @@
 """The Hodges-Lehmann estimator: the median of the pairwise averages."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ...base.errors import InputError
 from ...kernels.jit import Floats, read_only
@@ -16,7 +17,9 @@ MAX_VALUES = 2**31  # Pairs are counted in 64 bits.
 Count = Callable[[float], tuple[int, float, float]]
 
 
-def hodges_lehmann(data: Any, *, pairs: str = "walsh", counts: Any = None) -> float:
+def hodges_lehmann(
+    data: ArrayLike, *, pairs: Literal["walsh", "all"] = "walsh", counts: ArrayLike | None = None
+) -> float:
     """Return the median of the averages (x_i + x_j) / 2, exactly, ties included.
 
     It takes a sort and about a dozen linear passes; the pairs are never formed.

@@ -1,27 +1,21 @@
-"""The bootstrap of a location fit, and the test that chooses K. Every refit is global."""
+"""The bootstrap of a location fit. Every refit is global."""
 
-from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
-from ...base.resampling import Multinomial, Replicates, Resampler, Seed, generator, replicate
-from ...base.workers import Workers, report
+from ...base.resampling import Multinomial, Replicates, Resampler, Seed, replicate
+from ...base.workers import Workers
 from ...kernels.jit import Floats, Ints
-from .component import deconvolve, polish
+from .component import polish
 from .curve import Polyline, pool
-from .estimate import CLEAR_ASYMMETRY, LocationEstimate, LocationProblem, component_variance
-from .posterior import Posterior
+from .estimate import LocationEstimate, LocationProblem, component_variance
 from .region import Box
 from .search import MAX_CERTIFIED_K, QUICK, Search
 
 EXACT_KNOTS = 512  # Up to here a replicate keeps every distinct value.
 BATCH = 8
-TEST_RESAMPLES = 199
-TEST_LEVEL = 0.05
-STRICT_LEVEL = 0.01
-ENOUGH = 20  # A test stops at this many samples as asymmetric as the data: it cannot reject.
 
 
 def parameters(locations: Floats, weights: Floats, variance: float) -> dict[str, float]:
@@ -133,73 +127,3 @@ def bootstrap(
     if k <= MAX_CERTIFIED_K and (unproven := int((replicates.columns["certified"] == 0).sum())):
         notes.append(f"{unproven:,} refits stopped before their minimum was certified.")
     return estimates, replicates, notes
-
-
-def level_of_test(problem: LocationProblem, k: int) -> float:
-    """It takes more to overrule clusters that the data plainly show."""
-    return STRICT_LEVEL if k == problem.n_peaks > 1 else TEST_LEVEL
-
-
-def fit_pvalue(
-    problem: LocationProblem, estimate: LocationEstimate, rng: Seed, workers: Workers
-) -> float:
-    """Test that K components suffice: how often do samples from the fit leave as much asymmetry?"""
-    if problem.asymmetry_ratio(estimate) > CLEAR_ASYMMETRY:
-        return 1 / (1 + TEST_RESAMPLES)
-    k, curve = len(estimate.weights), problem.unit_curve
-    size = coarse_size(curve, k)
-    coarse = curve.thin(size)
-    null = _fitted_curve(problem, coarse, estimate)
-    if size < len(curve.knots):  # Bin the samples as the data are, as that leaves some asymmetry.
-        null = null.thin(size)
-    search = Search(coarse, not problem.literal, estimate.cuts)
-    observed = problem.beyond_rounding(search.minimise(k, QUICK).value) - search.noise
-    test = _Test(
-        replace(search, curve=null),
-        problem.tally.n,
-        problem.box.to_unit(estimate.locations),
-        observed,
-        int(generator(rng).integers(1 << 63)),
-    )
-    samples, found = range(TEST_RESAMPLES), 0
-    with closing(workers.map(test, samples, f"testing k={k}", [1] * len(samples))) as results:
-        for drawn, is_as_asymmetric in enumerate(results, 1):
-            if (found := found + is_as_asymmetric) == ENOUGH:
-                return found / drawn
-    return (1 + found) / (1 + TEST_RESAMPLES)
-
-
-@dataclass(frozen=True, eq=False)
-class _Test:
-    """Whether a sample from the curve of `null` leaves as much asymmetry as was `observed`."""
-
-    null: Search
-    n: int
-    theta: Floats
-    observed: float
-    entropy: int
-
-    def __call__(self, sample: int) -> bool:
-        curve = self.null.curve
-        cells = Multinomial(self.n, curve.cells)(np.random.default_rng([self.entropy, sample]), 1)
-        search = replace(self.null, curve=Polyline(curve.knots, cells[0]))
-        is_below = search.is_below(self.observed, self.theta, QUICK)
-        report(1)
-        return not is_below
-
-
-def _fitted_curve(
-    problem: LocationProblem, curve: Polyline, estimate: LocationEstimate
-) -> Polyline:
-    """Give each value's residual, under its memberships, a random sign and a random location."""
-    box = problem.box
-    theta, members = box.to_unit(estimate.locations), np.ones((1, 1))
-    if len(theta) > 1:
-        x = box.low + box.radius * (1 + curve.middles)
-        members = Posterior.of(deconvolve(problem.tally, estimate))(x)
-    halves = [
-        Polyline(curve.knots - t, curve.cells * z) for t, z in zip(theta, members, strict=True)
-    ]
-    g = Polyline.sum([*halves, *(Polyline(-half.knots[::-1], half.cells[::-1]) for half in halves)])
-    shifted = zip(theta, estimate.weights / 2, strict=True)
-    return Polyline.sum([Polyline(g.knots + t, g.cells * weight) for t, weight in shifted])

@@ -1,8 +1,7 @@
 """The objective of a location mixture: how far from symmetric the re-convolved data are."""
 
-from typing import Any
-
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ...base.arrays import as_floats
 from ...base.errors import InputError
@@ -12,7 +11,9 @@ from .curve import Polyline
 from .sample import LARGEST_VALUE, sorted_sample
 
 
-def location_objective(data: Any, locations: Any, weights: Any, *, counts: Any = None) -> float:
+def location_objective(
+    data: ArrayLike, locations: ArrayLike, weights: ArrayLike, *, counts: ArrayLike | None = None
+) -> float:
     """Return E|W + W'| - E|W - W'|, where W is a data value less a random location.
 
     This is the sum over all n^2 pairs that `fit_location` minimises, and equals the integral of
