@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from ..base.errors import InputError
 from ..results.bootstrap import Bootstrap
+from ..results.fit import Fit
 from .canvas import axes_or_new, choose
 from .histogram import draw_histogram
 from .lfdr import draw_lfdr
@@ -15,11 +16,9 @@ from .ratio import draw_ratio
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from ..results.fit import Fit
-
 
 def plot_fit(
-    fit: "Fit",
+    fit: Fit,
     ax: "Axes | None" = None,
     kind: str = "histogram",
     *,

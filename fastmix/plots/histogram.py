@@ -4,53 +4,22 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..base.resampling import Interval
 from ..kernels.jit import Floats
 from ..models.problem import Problem
-from ..nulls.known import ChiSquare, FisherF, Folded, NegLog10P, PValue
+from ..nulls.known import PValue
+from ..results.fit import Fit
 from ..tally.bins import Tally
-from .bars import Bars, bars_for, span, window
-from .canvas import BLUE, GREY, ORANGE, column_name, finish, percent
+from .bars import Bars, bars_for
+from .canvas import BLUE, GREY, ORANGE, finish, percent
+from .statistic import is_filtered, shown_as_pvalues, statistic_label, statistic_window
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from ..results.fit import Fit
-
 PVALUE_BARS = 40
 
 
-def shown_as_pvalues(problem: Problem) -> bool:
-    """On their own scale, these statistics hide the signal in a long thin tail."""
-    skewed = isinstance(problem.null, PValue | NegLog10P | ChiSquare | FisherF)
-    return skewed and problem.alternative == problem.null.default_alternative
-
-
-def is_filtered(fit: "Fit") -> bool:
-    return fit.problem.test.n > fit.n
-
-
-def statistic_label(fit: "Fit", pvalue: str | None = None) -> str:
-    """Name the statistic after its columns. `pvalue` names the scale, if its p-value is shown."""
-    name, se = column_name(fit.selection.column), column_name(fit.selection.se)
-    if name and se:
-        name = f"{name} / {se}"
-    if pvalue:
-        return f"{pvalue} ({name})" if name else pvalue
-    if fit.selection.df:
-        name = f"z-score of {name}" if name else "z-score"
-    if isinstance(fit.problem.null, Folded):
-        return f"|{name}|" if name else "Absolute statistic"
-    return name or "Statistic"
-
-
-def statistic_window(fit: "Fit") -> Interval:
-    """The range of the data and, unless it was filtered out, the middle of the null."""
-    low, high = fit.problem.null.from_z(np.array([-1.5, 1.5]))
-    return span(window(fit.tally)) if is_filtered(fit) else span(window(fit.tally), (low, high))
-
-
-def draw_histogram(fit: "Fit", ax: "Axes") -> None:
+def draw_histogram(fit: Fit, ax: "Axes") -> None:
     problem, tally, posterior = fit.problem, fit.tally, 1 - fit.rule.bin_lfdr
     largest = float(fit.rule.ranking.pvalues[-1]) if is_filtered(fit) else fit.screening.top
     if as_pvalues := shown_as_pvalues(problem):

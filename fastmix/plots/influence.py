@@ -10,16 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..base.errors import InputError
-from .canvas import (
-    GREY,
-    PALETTE,
-    PLAIN_TEXT,
-    choose,
-    label_axes,
-    new_figure,
-    render,
-    require_matplotlib,
-)
+from ..io import atomic_output, check_side_output
+from . import canvas
+from .canvas import GREY, PALETTE, PLAIN_TEXT, choose, label_axes
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -56,23 +49,19 @@ def plot_influence(table: "Table") -> NDArray[Any]:
     >>> pyplot.close()
     """
     panels = _panels(table)
-    return _draw(table, panels, new_figure())
+    return _draw(table, panels, canvas.new_figure())
 
 
 def check_figure(path: str | PathLike[str]) -> None:
     """Raise now for all that would stop `save_influence` from writing to `path`."""
-    from ..io import check_side_output
-
-    require_matplotlib()
+    canvas.require_matplotlib()
     _format_of(path)
     check_side_output(path, [], table=False)
 
 
 def save_influence(table: "Table", path: str | PathLike[str]) -> None:
     """Write `plot_influence` to a PNG, SVG or PDF file, whole or not at all."""
-    from ..io import atomic_output
-
-    image = render(partial(_draw, table, _panels(table)), _format_of(path))
+    image = canvas.render(partial(_draw, table, _panels(table)), _format_of(path))
     with atomic_output(path) as stream:
         stream.write(image)
 

@@ -8,21 +8,20 @@ from ..base.errors import InputError
 from ..base.resampling import Interval
 from ..kernels.jit import Floats
 from ..results.bootstrap import Bootstrap
+from ..results.fit import Fit
+from . import statistic
 from .bars import LARGEST, span
 from .canvas import BLUE, ORANGE, finish, mark_off_scale, set_height
-from .histogram import shown_as_pvalues, statistic_label, statistic_window
-from .qq import CEILING, FDR, NEGLOG10_P, neglog10_pvalue
+from .statistic import FDR, shown_as_pvalues, statistic_label, statistic_window
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-    from ..results.fit import Fit
 
 NORMAL_SCORES = np.linspace(-12, 12, 961)
 SETTLED = 0.005  # A change in the local FDR that is too small to see.
 
 
-def draw_lfdr(fit: "Fit", ax: "Axes", bootstrap: Bootstrap | None = None) -> None:
+def draw_lfdr(fit: Fit, ax: "Axes", bootstrap: Bootstrap | None = None) -> None:
     x = _grid(fit)
     position, lfdr = _curve(fit, x)
     marker = "." if len(position) <= 30 else ""
@@ -45,11 +44,13 @@ def draw_lfdr(fit: "Fit", ax: "Axes", bootstrap: Bootstrap | None = None) -> Non
     ax.set_yticks(np.linspace(0, 1, 6))
     set_height(ax, -0.02, 1)
     finish(
-        ax, statistic_label(fit, NEGLOG10_P if as_pvalues else None), "Chance that a row is null"
+        ax,
+        statistic_label(fit, statistic.NEGLOG10_P if as_pvalues else None),
+        "Chance that a row is null",
     )
 
 
-def _grid(fit: "Fit") -> Floats:
+def _grid(fit: Fit) -> Floats:
     """Values within the data's range, dense wherever the null or the data are."""
     tally = fit.tally
     if fit.problem.null.discrete and len(tally.low) <= len(NORMAL_SCORES):
@@ -60,14 +61,15 @@ def _grid(fit: "Fit") -> Floats:
     return np.unique(x.clip(tally.low[0], tally.high[-1]))
 
 
-def _position(fit: "Fit", x: Floats) -> Floats:
+def _position(fit: Fit, x: Floats) -> Floats:
     """Where statistics lie on the x axis."""
     if not shown_as_pvalues(fit.problem):
         return x
-    return np.minimum(neglog10_pvalue(fit.problem, x, fit.rule.pvalue(x)), CEILING)
+    heights = statistic.neglog10_pvalue(fit.problem, x, fit.rule.pvalue(x))
+    return np.minimum(heights, statistic.CEILING)
 
 
-def _curve(fit: "Fit", x: Floats) -> tuple[Floats, Floats]:
+def _curve(fit: Fit, x: Floats) -> tuple[Floats, Floats]:
     """The positions of statistics, from left to right, and their local FDR."""
     position = _position(fit, x)
     order = position.argsort(kind="stable")
@@ -85,7 +87,7 @@ def _changing(position: Floats, lfdr: Floats) -> Interval:
     return max(low - margin, position[0]), min(high + margin, position[-1])
 
 
-def _draw_thresholds(fit: "Fit", ax: "Axes") -> Interval:
+def _draw_thresholds(fit: Fit, ax: "Axes") -> Interval:
     """Mark where the discoveries start; return the range that shows it."""
     if fit.refusal or not (found := fit.discoveries(FDR)).count:
         return np.inf, -np.inf
@@ -97,7 +99,7 @@ def _draw_thresholds(fit: "Fit", ax: "Axes") -> Interval:
     return cuts.min(), cuts.max()
 
 
-def _draw_band(fit: "Fit", ax: "Axes", bootstrap: Bootstrap, x: Floats) -> None:
+def _draw_band(fit: Fit, ax: "Axes", bootstrap: Bootstrap, x: Floats) -> None:
     if (band := bootstrap.posterior_band) is None:
         raise InputError("this bootstrap has no posterior band; pass the one from fit.bootstrap()")
     position, lfdr = _curve(fit, np.union1d(x, band.x))

@@ -6,33 +6,20 @@ import numpy as np
 from scipy import special
 
 from ..kernels.jit import Floats
+from ..results.location import LocationFit
+from . import canvas
 from .bars import Bars, span, window
-from .canvas import (
-    BLUE,
-    GREY,
-    ORANGE,
-    PALE,
-    PALETTE,
-    axes_or_new,
-    choose,
-    column_name,
-    finish,
-    number,
-    percent,
-    set_height,
-)
+from .canvas import BLUE, GREY, ORANGE, PALE, PALETTE, finish, number, percent, set_height
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-    from ..results.location import LocationFit
 
 POINTS = 601
 REACH = 4.5  # How much of G is shown, in units of its scale.
 NORMAL = "Normal of the same scale"
 
 
-def plot_location(fit: "LocationFit", ax: "Axes | None" = None, kind: str = "histogram") -> "Axes":
+def plot_location(fit: LocationFit, ax: "Axes | None" = None, kind: str = "histogram") -> "Axes":
     """Draw one view of a location mixture.
 
     Parameters
@@ -49,13 +36,15 @@ def plot_location(fit: "LocationFit", ax: "Axes | None" = None, kind: str = "his
     >>> [line.get_label() for line in plot_location(fit, Figure().subplots()).lines]
     ['35.2% at 54', '64.8% at 80', 'Mixture']
     """
-    draw = choose("kind", kind, {"histogram": _draw_components, "cdf": _draw_cdf, "pdf": _draw_pdf})
-    ax = axes_or_new(ax)
+    draw = canvas.choose(
+        "kind", kind, {"histogram": _draw_components, "cdf": _draw_cdf, "pdf": _draw_pdf}
+    )
+    ax = canvas.axes_or_new(ax)
     draw(fit, ax)
     return ax
 
 
-def _draw_components(fit: "LocationFit", ax: "Axes") -> None:
+def _draw_components(fit: LocationFit, ax: "Axes") -> None:
     locations = fit.locations
     first, last, reach = locations[0], locations[-1], 2 * REACH * fit.scale
     low, high = np.clip(window(fit.tally), first - reach, last + reach)
@@ -74,20 +63,20 @@ def _draw_components(fit: "LocationFit", ax: "Axes") -> None:
         ax.plot(x, counts[a], color=PALETTE[a], zorder=3, label=label)
     if fit.k > 1:
         ax.plot(x, counts.sum(axis=0), color=GREY, linewidth=0.9, label="Mixture")
-    xlabel = column_name(fit.selection.column) or "Value"
+    xlabel = canvas.column_name(fit.selection.column) or "Value"
     finish(ax, xlabel, "Values in each bar", ncols=2 if fit.k <= 4 else 3)
 
 
-def _offsets(fit: "LocationFit") -> Floats:
+def _offsets(fit: LocationFit) -> Floats:
     return np.linspace(-REACH, REACH, POINTS) * fit.scale
 
 
-def _offset_label(fit: "LocationFit") -> str:
-    name = column_name(fit.selection.column)
+def _offset_label(fit: LocationFit) -> str:
+    name = canvas.column_name(fit.selection.column)
     return f"Distance{name and f' of {name}'} from the component's location"
 
 
-def _draw_cdf(fit: "LocationFit", ax: "Axes") -> None:
+def _draw_cdf(fit: LocationFit, ax: "Axes") -> None:
     t = _offsets(fit)
     ax.plot(t, fit.cdf(t, "smooth"), color=BLUE, zorder=3, label="Smooth estimate")
     ax.plot(t, special.ndtr(t / fit.scale), color=GREY, linewidth=0.9, linestyle="--", label=NORMAL)
@@ -103,7 +92,7 @@ def _draw_cdf(fit: "LocationFit", ax: "Axes") -> None:
     finish(ax, _offset_label(fit), "Distribution function G")
 
 
-def _draw_pdf(fit: "LocationFit", ax: "Axes") -> None:
+def _draw_pdf(fit: LocationFit, ax: "Axes") -> None:
     t = _offsets(fit)
     density = fit.pdf(t)
     normal = np.exp(-((t / fit.scale) ** 2) / 2) / (fit.scale * np.sqrt(2 * np.pi))

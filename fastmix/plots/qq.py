@@ -7,29 +7,17 @@ from scipy import special
 
 from ..kernels.jit import Floats, Ints
 from ..models.problem import Problem
+from ..results.fit import Fit
 from .canvas import BLUE, GREY, ORANGE, PALE, finish, set_height
+from .statistic import CEILING, FDR, NEGLOG10_P, n_discoveries, neglog10_pvalue
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from ..results.fit import Fit
-
-NEGLOG10_P = "\N{MINUS SIGN}log\N{SUBSCRIPT ONE}\N{SUBSCRIPT ZERO} p"
 POINTS = 400
-CEILING = 1000.0  # Of -log10 p. Rows above it are drawn as arrowheads.
-FDR = 0.05
 
 
-def neglog10_pvalue(problem: Problem, x: Floats, pvalues: Floats) -> Floats:
-    """-log10 of the p-values of `x`. Where they underflow, the normal score may still tell."""
-    tiny = pvalues < 1e-300
-    log_p = np.log(np.where(tiny, 1, pvalues))
-    sides = 2 if problem.alternative == "two-sided" else 1
-    log_p[tiny] = np.log(sides) + special.log_ndtr(-np.abs(problem.null.z(x[tiny])))
-    return -log_p / np.log(10)
-
-
-def draw_qq(fit: "Fit", ax: "Axes") -> None:
+def draw_qq(fit: Fit, ax: "Axes") -> None:
     problem = fit.problem
     ranks = np.unique(np.geomspace(1, fit.n, POINTS).round().astype(np.int64))
     levels = ranks / (problem.test.n + 1)
@@ -44,7 +32,7 @@ def draw_qq(fit: "Fit", ax: "Axes") -> None:
     if problem.control is not None and top > (limit := -np.log10(_smallest_pvalue(problem))):
         ax.axhline(limit, color=GREY, linewidth=0.9, linestyle="--", label="Limit of the controls")
 
-    found = 0 if fit.refusal else fit.discoveries(FDR).count
+    found = n_discoveries(fit)
     called = ranks <= found
     for rows, colour, label in (
         (~called, BLUE, "Other rows" if found else "Rows"),
@@ -62,7 +50,7 @@ def draw_qq(fit: "Fit", ax: "Axes") -> None:
     finish(ax, f"Expected {NEGLOG10_P}", ylabel)
 
 
-def _observed(fit: "Fit", ranks: Ints) -> Floats:
+def _observed(fit: Fit, ranks: Ints) -> Floats:
     """-log10 p of the rows at these ranks. The fit's own ranking ties those that underflow."""
     order = fit.rule.ranking.order
     heights = neglog10_pvalue(fit.problem, fit.tally.points[order], fit.rule.ranking.pvalues)

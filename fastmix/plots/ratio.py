@@ -5,18 +5,17 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..models.cdf.estimate import ratio_curve
+from ..results.fit import Fit
 from .canvas import BLUE, GREY, ORANGE, finish, set_height
-from .histogram import is_filtered
+from .statistic import is_filtered
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from ..results.fit import Fit
-
 STEADY_FROM = 0.1  # Below this alpha the ratio is mostly noise, and does not set the axis.
 
 
-def draw_ratio(fit: "Fit", ax: "Axes") -> None:
+def draw_ratio(fit: Fit, ax: "Axes") -> None:
     problem = fit.screening.problem
     alpha, ratio = ratio_curve(problem)
     share = (alpha * ratio).clip(1 / problem.test.n, 1)  # An empty stretch is not certain.
@@ -48,7 +47,5 @@ def draw_ratio(fit: "Fit", ax: "Axes") -> None:
     set_height(ax, max(low - margin, -0.02), high + margin / 2)
     ax.set_xlim(0, 1.01)
     ax.ticklabel_format(axis="y", useOffset=False)
-    alpha_name = "\N{GREEK SMALL LETTER ALPHA}"
-    finish(
-        ax, alpha_name, f"Share of rows with p > 1 \N{MINUS SIGN} {alpha_name}, over {alpha_name}"
-    )
+    a = "\N{GREEK SMALL LETTER ALPHA}"
+    finish(ax, a, f"Share of rows with p > 1 \N{MINUS SIGN} {a}, over {a}")

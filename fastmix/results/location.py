@@ -4,7 +4,7 @@ import textwrap
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -35,7 +35,8 @@ if TYPE_CHECKING:
     from distributed import Client
     from matplotlib.axes import Axes
 
-CDF_METHODS = ("smooth", "raw", "monotone")
+CdfMethod = Literal["smooth", "raw", "monotone"]
+CDF_METHODS = get_args(CdfMethod)
 HEAVY_TAILS = 2.5  # A standard deviation of this many robust scales describes only the tails.
 
 
@@ -137,9 +138,7 @@ class LocationFit(Annotating):
             *checks.data_notes(self.problem, self.n),
         )
 
-    def cdf(
-        self, t: ArrayLike, method: Literal["smooth", "raw", "monotone"] | None = None
-    ) -> Floats:
+    def cdf(self, t: ArrayLike, method: CdfMethod | None = None) -> Floats:
         """G at `t`: the distribution function of a component, centred on zero.
 
         `method` is "smooth" (the integral of `pdf`), or for K = 2 "raw" (by inverting the

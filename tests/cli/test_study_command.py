@@ -51,3 +51,13 @@ def test_location(command):
 )
 def test_mistakes_are_reported_before_the_work(command, line, message):
     assert message in command(line, fails=True)
+
+
+def test_own_estimators(command):
+    Path("mine.py").write_text("SHARE = 0.4\n\ndef guess(p):\n    return SHARE\n")
+    line = "study --models M2 --pi1 0.3 --sizes 50 --repetitions 3 --methods"
+    rows = command(f"{line} storey:lambda=0.6 mine.py:guess numpy:median --json")["rows"]
+    assert [row["method"] for row in rows] == ["storey:lambda=0.6", "guess", "median"]
+    assert rows[1]["bias"] == pytest.approx(0.1)
+    assert "no function 'SHARE'" in command(f"{line} mine.py:SHARE", fails=True)
+    assert "cannot load gone.py:guess" in command(f"{line} gone.py:guess", fails=True)

@@ -28,3 +28,9 @@ def test_own_designs_coverage_and_threads():
 def test_bad_input(options):
     with pytest.raises(InputError):
         location_study(**options)
+
+
+def test_failures_are_counted_and_explained():
+    table = location_study(models=stats.randint(0, 1), sizes=9, methods="normal", repetitions=2)
+    assert table["failed"].tolist() == [2, 2, 2]
+    assert "needs at least 3 distinct values" in table.notes[0]

@@ -11,7 +11,7 @@ import numpy as np
 
 from ...kernels.jit import Floats
 from .curve import Polyline
-from .region import CAP_SIGMAS, anywhere
+from .region import CAP_SIGMAS, anywhere, is_lopsided
 
 NARROWEST = 2.0**-47  # Of the box; a cluster can be a single value.
 
@@ -69,9 +69,8 @@ class Clusters:
     @property
     def are_mirrored(self) -> bool:
         """Whether their sizes and places may be the same from the right as from the left."""
-        sizes, (lowest, highest) = self.sizes, self._ranges + self._ranges[:, ::-1]
-        is_alike = np.abs(sizes - sizes[::-1]) <= CAP_SIGMAS * np.sqrt(sizes + sizes[::-1])
-        return bool(is_alike.all() and lowest.max() <= highest.min())
+        lowest, highest = self._ranges + self._ranges[:, ::-1]
+        return not is_lopsided(self.sizes, self.sizes[::-1]) and lowest.max() <= highest.min()
 
     def overrule(self, theta: Floats, weights: Floats) -> bool:
         """Whether a location is off the centre of its cluster, or gets under half of its share."""

@@ -10,7 +10,7 @@ from ...kernels.density import WHOLE, silverman, smooth_cdf
 from ...kernels.jit import Floats, Ints
 from ...tally.bins import Tally
 from ...tally.rounding import rounding_step
-from .curve import Polyline
+from .curve import Polyline, midpoints
 from .estimate import LocationEstimate, nearest_residuals
 
 NODES_PER_BANDWIDTH = 2.5
@@ -75,7 +75,7 @@ class Deconvolved:
         below the first location, above it, below the second, and so on.
         """
         unit = replace(self.component, bandwidth=1.0)
-        borders = np.concatenate([[-np.inf], self.theta[:-1] / 2 + self.theta[1:] / 2, [np.inf]])
+        borders = np.concatenate([[-np.inf], midpoints(self.theta), [np.inf]])
         ends = borders.repeat(2)[1:-1, None]
         sides = np.tile([-1.0, 1.0], len(self.theta))[:, None]
         starts = sides * np.minimum(
@@ -132,10 +132,8 @@ class _Deconvolution:
         points = (tally.points - self.origin).clip(-far, far) / self.bandwidth
         starts = np.flatnonzero(np.diff(self.edges.searchsorted(points), prepend=-1))
         counts = np.add.reduceat(tally.counts, starts).astype(float)
-        means, cdf = (
-            np.add.reduceat(points * tally.counts, starts) / counts,
-            np.empty_like(self.edges),
-        )
+        means = np.add.reduceat(points * tally.counts, starts) / counts
+        cdf = np.empty_like(self.edges)
         smooth_cdf(means, counts, 1.0, WHOLE, self.edges, cdf)
         return cdf
 
@@ -202,13 +200,12 @@ def inverted_cdf(curve: Polyline, estimate: LocationEstimate, t: Floats, monoton
     weights = estimate.weights
     if len(weights) != 2 or weights[0] == weights[1]:
         raise InputError("G can be found by inversion only for k=2 with unequal weights")
+    w1, w2 = weights
     around = [Polyline(curve.knots - location, curve.cells) for location in estimate.locations]
 
     def excess(u: Floats, upper: str = "right", lower: str = "left") -> Floats:
         first, second = (each.count(u, upper) - each.count(-u, lower) for each in around)
-        return (weights[0] * first - weights[1] * second) / (
-            2 * curve.n * (weights[0] - weights[1])
-        )
+        return (w1 * first - w2 * second) / (2 * curve.n * (w1 - w2))
 
     u = np.abs(t)
     if not monotone:
@@ -216,7 +213,7 @@ def inverted_cdf(curve: Polyline, estimate: LocationEstimate, t: Floats, monoton
     from scipy.optimize import isotonic_regression
 
     steps = np.unique(np.abs(np.concatenate([[0], *(each.knots for each in around)])))
-    middles = steps[:-1] / 2 + steps[1:] / 2
+    middles = midpoints(steps)
     levels = isotonic_regression(excess(middles), weights=np.diff(steps)).x.clip(0, 0.5)
     if not curve.is_discrete:
         ramp = np.interp(u, [0, *middles, steps[-1]], [0, *levels, 0.5])

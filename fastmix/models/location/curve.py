@@ -16,6 +16,10 @@ def interleave(even: Floats, odd: Floats) -> Floats:
     return both
 
 
+def midpoints(x: Floats) -> Floats:
+    return x[:-1] / 2 + x[1:] / 2  # Their sum could overflow.
+
+
 @dataclass(frozen=True, eq=False)
 class Polyline:
     """`cells` alternates the count at a knot and the count spread evenly up to the next."""
@@ -66,7 +70,7 @@ class Polyline:
     @property
     def middles(self) -> Floats:
         """The middle of each cell."""
-        return interleave(self.knots, self.knots[:-1] / 2 + self.knots[1:] / 2)
+        return interleave(self.knots, midpoints(self.knots))
 
     @cached_property
     def tables(self) -> tuple[Floats, Floats]:

@@ -9,12 +9,12 @@ import numpy as np
 from ...kernels.jit import Floats, read_only
 from ...kernels.walsh import count_sums
 from ...tally.bins import ONE_EACH, Tally
+from ...tally.rounding import rounding_step
 from . import peaks
-from .curve import Polyline
+from .curve import Polyline, midpoints
 from .hodges_lehmann import MAX_VALUES, hodges_lehmann
 from .objective import objective
 from .region import Box
-from .sample import default_resolution
 from .search import EXHAUSTIVE, MAX_CERTIFIED_K, NO_CUTS, THOROUGH, Effort, Search
 
 EXACT_KNOTS = 4096  # Up to here the search runs on the distinct values themselves.
@@ -143,6 +143,15 @@ class LocationProblem:
         return left / float(bound) if bound else 0.0  # Then all values are at the locations.
 
 
+def default_resolution(tally: Tally) -> float:
+    """The rounding step, if it is coarse beside the standard error of a location; else 0.
+
+    On rounded data the estimate sticks to the lattice. The commonest value has a share of about
+    0.4 step / sd, so this asks for a step above 2.5 sd / sqrt(n), with sd that of a component.
+    """
+    return rounding_step(tally) if tally.counts.max() > np.sqrt(tally.n) else 0.0
+
+
 def _nearest_vertex(points: Floats, locations: Floats) -> Floats:
     """On discrete data, K independent sums of two locations each equal a sum of two values."""
     k = len(locations)
@@ -156,7 +165,7 @@ def _nearest_vertex(points: Floats, locations: Floats) -> Floats:
 
 
 def nearest_residuals(points: Floats, locations: Floats) -> Floats:
-    return points - locations[(locations[:-1] / 2 + locations[1:] / 2).searchsorted(points)]
+    return points - locations[(midpoints(locations)).searchsorted(points)]
 
 
 def component_variance(

@@ -66,12 +66,7 @@ class _LocationRefit:
         seen = cells > 0
         within = float(cells[seen] @ self.variances[seen])
         variance = component_variance(self.means[seen], cells[seen], within, estimate, self.literal)
-        return [
-            *estimate.locations,
-            *estimate.weights,
-            variance,
-            found.certified or found.at_medians,
-        ]
+        return [*locations, *found.weights, variance, found.certified or found.at_medians]
 
 
 def _refit_polished(problem: LocationProblem, k: int, batch: Floats) -> Floats:

@@ -1,6 +1,7 @@
 """Where the locations are sought."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -76,9 +77,9 @@ class Box:
         return Polyline(knots, curve.cells)
 
 
-def is_lopsided(left: int, right: int) -> bool:
-    """Whether two counts differ by more than chance would make them."""
-    return bool(abs(left - right) > CAP_SIGMAS * np.sqrt(left + right))
+def is_lopsided(left: Any, right: Any) -> bool:
+    """Whether two counts, or any in two arrays, differ by more than chance would make them."""
+    return bool(np.any(np.abs(left - right) > CAP_SIGMAS * np.sqrt(left + right)))
 
 
 def anywhere(k: int) -> Floats:

@@ -8,7 +8,6 @@ from ...base.arrays import as_counts, as_floats
 from ...base.errors import InputError
 from ...kernels.jit import Floats, Ints
 from ...tally.bins import Tally
-from ...tally.rounding import rounding_step
 
 MAX_K = 6
 LARGEST_VALUE = 1e300  # Sums and differences of a few values must not overflow.
@@ -59,12 +58,3 @@ def sorted_sample(data: Any, counts: Any = None) -> tuple[Floats, Ints | None]:
         raise InputError("the data have no values that are not missing")
     check_range(values[0], values[-1])
     return values, counts
-
-
-def default_resolution(tally: Tally) -> float:
-    """The rounding step, if it is coarse beside the standard error of a location; else 0.
-
-    On rounded data the estimate sticks to the lattice. The commonest value has a share of about
-    0.4 step / sd, so this asks for a step above 2.5 sd / sqrt(n), with sd that of a component.
-    """
-    return rounding_step(tally) if tally.counts.max() > np.sqrt(tally.n) else 0.0

@@ -10,7 +10,7 @@ from ...kernels import location as kernels
 from ...kernels.jit import Floats
 from ...kernels.location import CENTRE, HALF
 from .clusters import Clusters
-from .curve import Polyline
+from .curve import Polyline, midpoints
 from .region import CAP_SIGMAS, anywhere
 
 MAX_CERTIFIED_K = 3
@@ -116,7 +116,7 @@ class Search:
             return self.minimise(k, effort)
         clusters = self._clusters
         if clusters.are_mirrored:  # Halfway is then a steadier cut than the floor of a valley.
-            clusters = Clusters(self.curve, clusters.medians[:-1] / 2 + clusters.medians[1:] / 2)
+            clusters = Clusters(self.curve, midpoints(clusters.medians))
         else:
             minimum = self.minimise(k, effort)
             if not clusters.overrule(minimum.theta, minimum.weights):
@@ -136,9 +136,9 @@ class Search:
         boxes = np.ones((1, 3, k + 1))
         boxes[0, CENTRE, :k], boxes[0, HALF, :k] = limits.mean(axis=0), np.ptp(limits, axis=0) / 2
         best, value, steps, certified = boxes[0], np.inf, 0, False
-        while 0 < len(boxes) << k <= MAX_BOXES and steps < (
-            REFINING if certified else effort.steps
-        ):
+        while 0 < len(boxes) << k <= MAX_BOXES:
+            if steps >= (REFINING if certified else effort.steps):
+                break
             parts = np.empty(((len(boxes) << k) + 1, 3, k + 1))
             parts = parts[: kernels.split_boxes(boxes, parts)]
             sweeps = kernels.bound_boxes(*data, cache, parts)

@@ -22,7 +22,7 @@ def asymptotic_covariance(model: TiltModel, curve: TiltCurve, line: Affine) -> F
     missing = np.full((size, size), np.nan)
     if curve.a == 1 or curve.separated:
         return missing
-    t, control, test, rho = model.objective(model.cells.null, model.cells.test)[:4]
+    t, control, test, rho = model.observed[:4]
     m, n, excess = control.sum(), test.sum(), curve.excess(t)
     w = curve.a + excess
     if model.hellinger and model.literal and not model.cells.known:

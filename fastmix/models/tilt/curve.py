@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...kernels.jit import Floats
-from ...kernels.tilt import MAX_EXPONENT
+from ...kernels.tilt import MAX_EXPONENT, Objective
 
 
 class Affine(NamedTuple):
@@ -51,10 +51,11 @@ class TiltCurve(NamedTuple):
         """The derivative of log E by beta."""
         return t * np.tanh(self.beta * t) if self.folded else t
 
-    def masses(self, t: Floats, pooled: Floats, rho: float) -> tuple[Floats, Floats]:
+    def masses(self, objective: Objective) -> tuple[Floats, Floats]:
         """The fitted F and H: the pooled counts, shared between the samples as the curve says."""
+        t, control, test, rho = objective[:4]
         w = self.ratio(t)
-        f = pooled / (1 - rho + rho * w)
+        f = (control + test) / (1 - rho + rho * w)
         h = f * w
         return f / f.sum(), h / h.sum()
 

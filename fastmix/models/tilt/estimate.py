@@ -1,7 +1,7 @@
 """The result of fitting the tilt model, g(y) = exp(alpha + beta r(y) + gamma r(y)^2) f(y)."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -42,8 +42,8 @@ class TiltEstimate(Estimate):
         "interior", "pi1 = 1", "separated", "capped" or "no evidence of a second component".
     raw_pi1
         The estimate before the test for any signal, and before any cap.
-    likelihood_ratio, log_likelihood
-        That test's statistic, and half of it: the maximum, relative to no signal.
+    likelihood_ratio
+        That test's statistic: twice the maximum log-likelihood, relative to no signal.
     """
 
     problem: Problem
@@ -59,7 +59,7 @@ class TiltEstimate(Estimate):
 
     @classmethod
     def of(cls, problem: Problem, model: TiltModel, scale: Scale) -> "TiltEstimate":
-        solution = model.solve(model.cells.null, model.cells.test)
+        solution = model.solve(model.observed)
         pi1, alpha, beta, gamma = solution.curve.parameters(scale.line)
         gamma = gamma if model.family.quadratic else 0.0
         pi1 = pi1 if model.literal else believable(pi1, problem)
@@ -91,10 +91,6 @@ class TiltEstimate(Estimate):
     @property
     def likelihood_ratio(self) -> float:
         return self.solution.likelihood_ratio
-
-    @property
-    def log_likelihood(self) -> float:
-        return self.likelihood_ratio / 2
 
     @property
     def parameters(self) -> Mapping[str, float]:
@@ -166,57 +162,54 @@ class TiltEstimate(Estimate):
 
     @cached_property
     def notes(self) -> tuple[str, ...]:  # type: ignore[override]
-        curve, cells = self.solution.curve, self.model.cells
-        notes: list[str] = []
+        return (*self._status_notes(), *self._shape_notes())
+
+    def _status_notes(self) -> Iterator[str]:
         if self.is_capped:
-            notes.append(
-                Contradiction(
-                    f"The null is not exact, and the tilt's pi1 of {self.raw_pi1:.2g} rests on its "
-                    "shape. So pi1 is that of the method 'cdf', and the tilt means little."
-                )
+            yield Contradiction(
+                f"The null is not exact, and the tilt's pi1 of {self.raw_pi1:.2g} rests on its "
+                "shape. So pi1 is that of the method 'cdf', and the tilt means little."
             )
         elif self.pi1 == 0:
-            notes.append(
+            yield (
                 f"There is {NO_EVIDENCE} (likelihood ratio {self.likelihood_ratio:.1f}), so pi1 is "
                 "reported as 0. A large share of very weak signals cannot be ruled out."
             )
-        elif curve.separated:
-            notes.append(
+        elif self.solution.curve.separated:
+            yield (
                 "The best fit is a step at the end of the null's range: beta is infinite, and the "
                 "posterior jumps from 0 to 1 there."
             )
         elif self.pi1 == 1:
-            notes.append(
+            yield (
                 "The tilt attributes every value to the second component, so every posterior is 1. "
                 "A tilt on the wrong scale does this too: compare a transform, or the method 'cdf'."
             )
-        if self.pi1 > 0 and curve.gamma:
-            vertex = -curve.beta / (2 * curve.gamma)
+
+    def _shape_notes(self) -> Iterator[str]:
+        curve, cells = self.solution.curve, self.model.cells
+        if self.pi1 > 0 and curve.gamma and not self.model.two_sided:
             seen = cells.points[cells.test > 0]
-            if not self.model.two_sided and seen[0] < vertex < seen[-1]:
-                notes.append("Under the fitted quadratic tilt the posterior is not monotone.")
+            if seen[0] < -curve.beta / (2 * curve.gamma) < seen[-1]:
+                yield "Under the fitted quadratic tilt the posterior is not monotone."
         if gap := misfit(self.model, self.solution.raw):
-            notes.append(
-                Contradiction(
-                    "The data contradict the tilt model or the null: the fitted c.d.f. is off by "
-                    f"{gap:.2g}, so pi1 and the posteriors may be far off. The q-values do not "
-                    "rest on the tilt. Try a transform, the quadratic tilt, or the method 'cdf'."
-                )
+            yield Contradiction(
+                "The data contradict the tilt model or the null: the fitted c.d.f. is off by "
+                f"{gap:.2g}, so pi1 and the posteriors may be far off. The q-values do not "
+                "rest on the tilt. Try a transform, the quadratic tilt, or the method 'cdf'."
             )
         elif 0 < self.pi1 < 1:
             (default,) = fit_cdf([self.problem])
             if self.pi1 > max(FAR_ABOVE * default.pi1, default.pi1 + FAR_APART + 2 * default.error):
-                notes.append(
+                yield (
                     f"The tilt's pi1 is far above the {default.pi1:.2g} of the method 'cdf'. The "
                     "difference rests on the tilt's form alone, and a tilt on the wrong scale "
                     "gives the same: see whether it survives a transform."
                 )
-        if cells.n_strays:
-            notes.append(
-                f"Left out of the tilt, as lying far beyond all others: {cells.n_strays:,} of the "
-                "controls."
+        if strays := cells.n_strays:
+            yield (
+                f"Left out of the tilt, as lying far beyond all others: {strays:,} of the controls."
             )
-        return tuple(notes)
 
     def details(self) -> dict[str, Any]:
         coefficients = {
@@ -255,11 +248,11 @@ class _TiltRefit:
             # Strays are the only controls in cells where the data's null has none.
             null = cells.null if controls is None else cells.gather(controls[i]) * (cells.null > 0)
             if null.any():
-                solution = self.model.solve(null, cells.gather(tests[i]), self.check_far)
+                objective = self.model.objective(null, cells.gather(tests[i]))
+                solution = self.model.solve(objective, self.check_far)
                 curve = solution.curve
                 row[: self.size] = curve.parameters(self.line)[: self.size]
                 row[self.size] = 1 - solution.likeliest.a if solution.evident else 0
-                row[self.size + 1 :] = 1 - (
-                    max(curve.a, 1 - self.most) / curve.ratio(self.points)
-                ).clip(max=1)
+                lfdr = max(curve.a, 1 - self.most) / curve.ratio(self.points)
+                row[self.size + 1 :] = 1 - lfdr.clip(max=1)
         return rows

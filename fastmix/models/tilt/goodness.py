@@ -10,6 +10,7 @@ import numpy as np
 from ...base.resampling import Multinomial, Resampler, Seed, replicate
 from ...base.workers import Workers
 from ...kernels.jit import Floats
+from ...kernels.tilt import Objective
 from .curve import TiltCurve
 from .model import Solution, TiltModel
 
@@ -43,8 +44,8 @@ def goodness_of_fit(
 ) -> GoodnessOfFit:
     """Draw both samples from the fitted model, refit it, and count the larger statistics."""
     cells, curve = model.cells, solution.raw
-    observed = _statistic(model, curve, cells.null, cells.test)
-    f, h = _fitted(model, curve, cells.null, cells.test)
+    observed = _statistic(model, curve, model.observed)
+    f, h = curve.masses(model.observed)
     draws = [Multinomial(round(cells.test.sum()), h)]
     if not cells.known:
         draws.append(Multinomial(round(cells.null.sum()), f))
@@ -59,36 +60,27 @@ def misfit(model: TiltModel, curve: TiltCurve) -> float:
     """The gap between the test sample's c.d.f. and the fitted one if it is plainly real, else 0."""
     cells = model.cells
     n, m = cells.test.sum(), math.inf if cells.known else cells.null.sum()
-    gap = _distance(cells.test, _fitted(model, curve, cells.null, cells.test)[1])
+    gap = _distance(cells.test, curve.masses(model.observed)[1])
     # The pooled fit takes up a share rho = n / (m + n) of any difference between the samples.
     noise = math.sqrt(1 / n + 1 / m) / (1 + n / m)
     return gap if gap > max(KOLMOGOROV_5_PERCENT * noise, SMALLEST_MISFIT / (1 + n / m)) else 0.0
-
-
-def _fitted(
-    model: TiltModel, curve: TiltCurve, null: Floats, test: Floats
-) -> tuple[Floats, Floats]:
-    objective = model.objective(null, test)
-    return curve.masses(objective.points, objective.control + test, objective.rho)
 
 
 def _distance(counts: Floats, fitted: Floats) -> float:
     return float(np.abs((counts / counts.sum() - fitted).cumsum()).max())
 
 
-def _statistic(model: TiltModel, curve: TiltCurve, null: Floats, test: Floats) -> float:
+def _statistic(model: TiltModel, curve: TiltCurve, objective: Objective) -> float:
     """sqrt(m + n) sup |F_m - fitted F|; with a known null, sqrt(n) sup |H_n - fitted H|."""
-    f, h = _fitted(model, curve, null, test)
+    (f, h), control, test = curve.masses(objective), objective.control, objective.test
     if model.cells.known:
         return math.sqrt(test.sum()) * _distance(test, h)
-    return math.sqrt(null.sum() + test.sum()) * _distance(null, f)
+    return math.sqrt(control.sum() + test.sum()) * _distance(control, f)
 
 
-def _refit(
-    model: TiltModel, check_far: bool, tests: Floats, controls: Floats | None = None
-) -> Floats:
+def _refit(model: TiltModel, far: bool, tests: Floats, controls: Floats | None = None) -> Floats:
     statistics = np.empty((len(tests), 1))
     for i, test in enumerate(tests):
-        null = model.cells.null if controls is None else controls[i]
-        statistics[i] = _statistic(model, model.solve(null, test, check_far).raw, null, test)
+        objective = model.objective(model.cells.null if controls is None else controls[i], test)
+        statistics[i] = _statistic(model, model.solve(objective, far).raw, objective)
     return statistics

@@ -43,16 +43,16 @@ class Grid:
         if self.known:
             return self
         null = self.null.copy()
-        for points, counts in [(self.points, null), (-self.points[::-1], null[::-1])][
-            : 1 + both_tails
-        ]:
-            if points[-1] > STRAY_FROM:
-                _clear_strays(points, counts)
+        _clear_strays(self.points, null)
+        if both_tails:
+            _clear_strays(-self.points[::-1], null[::-1])
         n_strays = round(float((self.null - null).sum()))
         return replace(self, null=null, n_strays=n_strays) if n_strays else self
 
 
 def _clear_strays(points: Floats, counts: Floats) -> None:
+    if points[-1] <= STRAY_FROM:
+        return
     occupied = counts.nonzero()[0][::-1]
     passed = counts[occupied].cumsum()
     few = occupied[: passed.searchsorted(max(STRAY_SHARE * passed[-1], 1), "right") + 1]

@@ -104,6 +104,10 @@ class TiltModel:
             rho = n / (n + float(null.sum()))
         return Objective(self.cells.points, null, test, rho, self.folded, False)
 
+    @property
+    def observed(self) -> Objective:
+        return self.objective(self.cells.null, self.cells.test)
+
     def maximise(self, objective: Objective) -> tuple[TiltCurve, float]:
         """The global maximum of an objective, and its value."""
         found = np.empty((2, 5))
@@ -114,9 +118,8 @@ class TiltModel:
         a, b, beta, gamma, value = step
         return TiltCurve(a, b, beta, gamma, self.folded, float(objective.points[cut])), value
 
-    def solve(self, null: Floats, test: Floats, check_far: bool = True) -> Solution:
+    def solve(self, objective: Objective, check_far: bool = True) -> Solution:
         """Replicates `check_far` only if the data's solution was `far_only`."""
-        objective = self.objective(null, test)
         curve, value = self.maximise(objective)
         if value <= TIE:
             curve, value = NO_SIGNAL, 0.0

@@ -20,7 +20,7 @@ from .model import Solution, TiltModel, step_likelihood
 
 def profile_interval(model: TiltModel, solution: Solution, confidence_level: float) -> Interval:
     """The ends, on each side of the estimate, of the pi1 that the likelihood ratio accepts."""
-    objective, curve = model.objective(model.cells.null, model.cells.test), solution.raw
+    objective, curve = model.observed, solution.raw
     z = special.ndtri((1 + confidence_level) / 2)
 
     @cache

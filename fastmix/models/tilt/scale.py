@@ -63,9 +63,8 @@ class Scale:
         with np.errstate(all="ignore"):
             r = np.asarray(self.transform(x), float)
             if (undefined := np.isnan(r)).any():  # Past an end of the domain, which the data fit.
-                r = np.where(
-                    undefined, np.where((x > self.median) == self.rising, 1, -1) * np.inf, r
-                )
+                ends = np.where((x > self.median) == self.rising, np.inf, -np.inf)
+                r = np.where(undefined, ends, r)
             t = (r - self.centre) / self.unit
         return np.minimum(np.abs(t) if self.folded else np.maximum(t, -LIMIT), LIMIT)
 

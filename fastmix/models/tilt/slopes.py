@@ -20,7 +20,7 @@ HALVINGS = 24
 
 def extreme_slopes(model: TiltModel, confidence_level: float) -> list[TiltCurve]:
     """The best curves at the two ends of the likelihood interval of beta."""
-    objective = model.objective(model.cells.null, model.cells.test)
+    objective = model.observed
     best, value = model.maximise(objective)
     # Near separation the evidence is a count of about zero controls, whose limit is Poisson's.
     floor = value + math.log((1 - confidence_level) / 2)

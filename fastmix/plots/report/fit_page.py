@@ -3,33 +3,29 @@
 import math
 from collections.abc import Iterator
 from functools import partial
-from typing import TYPE_CHECKING
 
+from ...models.tilt.goodness import GoodnessOfFit
 from ...nulls.known import PValue
 from ...results.bootstrap import Bootstrap
 from ...results.fit import Fit
 from ...scoring.discoveries import LEVELS, Discoveries
-from ..bootstrap import describe, plot_bootstrap
 from ..canvas import number, percent
 from ..dominance import plot_fit
-from ..histogram import is_filtered, shown_as_pvalues, statistic_window
-from ..qq import CEILING, FDR
+from ..statistic import CEILING, FDR, is_filtered, shown_as_pvalues, statistic_window
 from . import page
 from .page import Html, tag
+from .uncertainty import all_notes, bootstrap_section
 
-if TYPE_CHECKING:
-    from ...models.tilt.goodness import GoodnessOfFit
-
+AT_MOST, AT_LEAST = "\N{LESS-THAN OR EQUAL TO}", "\N{GREATER-THAN OR EQUAL TO}"
 TITLES = {
     "histogram": "Does the null fit?",
     "qq": "Is there signal?",
     "ratio": "Where does the null share come from?",
     "lfdr": "How sure is each call?",
 }
-MOST_PARAMETERS_DRAWN = 8
 
 
-def fit_page(fit: Fit, bootstrap: Bootstrap | None, test: "GoodnessOfFit | None") -> Iterator[Html]:
+def fit_page(fit: Fit, bootstrap: Bootstrap | None, test: GoodnessOfFit | None) -> Iterator[Html]:
     yield page.cards(*_headlines(fit, bootstrap))
     notes = all_notes(fit.notes, bootstrap)
     if test is not None and test.pvalue <= 0.05:
@@ -52,16 +48,6 @@ def fit_page(fit: Fit, bootstrap: Bootstrap | None, test: "GoodnessOfFit | None"
     yield page.table((), _facts(fit, test), "facts")
 
 
-def all_notes(notes: tuple[str, ...], bootstrap: Bootstrap | None) -> list[str]:
-    if bootstrap is None:
-        return list(notes)
-    failed = (
-        f"{bootstrap.n_failed:,} of {bootstrap.n_resamples:,} resamples could not be refitted, "
-        "and the intervals leave them out."
-    )
-    return [*notes, *bootstrap.notes, *([failed] if bootstrap.n_failed else [])]
-
-
 def _headlines(fit: Fit, bootstrap: Bootstrap | None) -> Iterator[tuple[str, str, str]]:
     if fit.fixed_pi0 is not None:
         certainty = "as fixed by you, not estimated"
@@ -79,11 +65,7 @@ def _headlines(fit: Fit, bootstrap: Bootstrap | None) -> Iterator[tuple[str, str
     if fit.refusal is not None:
         yield name, "Unknown", "the rows cannot be scored"
     elif (found := fit.discoveries(FDR)).count:
-        yield (
-            name,
-            f"{found.count:,}",
-            f"the rows with p \N{LESS-THAN OR EQUAL TO} {found.pvalue:.3g}",
-        )
+        yield name, f"{found.count:,}", f"the rows with p {AT_MOST} {found.pvalue:.3g}"
     else:
         yield name, "0", f"the smallest q-value is {fit.rule.ranked_qvalues[0]:.2g}"
     of_tests = f"of {n_tests:,} tests; " if is_filtered(fit) else ""
@@ -98,10 +80,7 @@ def _discoveries(fit: Fit) -> Html:
 
 
 def _discovery_row(found: Discoveries, spread: float) -> tuple[str, ...]:
-    sides = {
-        "\N{LESS-THAN OR EQUAL TO}": found.at_most,
-        "\N{GREATER-THAN OR EQUAL TO}": found.at_least,
-    }
+    sides = {AT_MOST: found.at_most, AT_LEAST: found.at_least}
     limits = " or ".join(
         f"{sign}\N{NO-BREAK SPACE}{number(x, spread)}" for sign, x in sides.items() if x is not None
     )
@@ -113,17 +92,12 @@ def fit_figures(
     fit: Fit, bootstrap: Bootstrap | None, kinds: tuple[str, ...] = tuple(TITLES)
 ) -> Html:
     advice = _advice(fit)
-    return page.figures(
-        *(
-            page.figure(
-                TITLES[kind],
-                partial(plot_fit, fit, kind=kind, bootstrap=bootstrap if kind == "lfdr" else None),
-                advice[kind],
-            )
-            for kind in kinds
-            if kind != "lfdr" or fit.refusal is None
-        )
-    )
+
+    def figure(kind: str) -> Html:
+        draw = partial(plot_fit, fit, kind=kind, bootstrap=bootstrap if kind == "lfdr" else None)
+        return page.figure(TITLES[kind], draw, advice[kind])
+
+    return page.figures(figure(kind) for kind in kinds if kind != "lfdr" or fit.refusal is None)
 
 
 def _advice(fit: Fit) -> dict[str, str]:
@@ -170,36 +144,7 @@ def _advice(fit: Fit) -> dict[str, str]:
     return advice
 
 
-def bootstrap_section(bootstrap: Bootstrap | None) -> Iterator[Html]:
-    if bootstrap is None:
-        return
-    yield tag("h2", "Uncertainty")
-    level = f"{100 * bootstrap.confidence_level:g}% interval"
-    rows = (
-        (name, *describe(spread), f"{spread.standard_error:.3g}")
-        for name, spread in bootstrap.parameters.items()
-    )
-    yield page.table(("Parameter", "Estimate", level, "Standard error"), rows)
-    if bootstrap.target:
-        yield page.aside(
-            f"The interval, and the band on the local FDR, are for {bootstrap.target}."
-        )
-    yield page.aside(
-        f"The data were resampled and refitted {bootstrap.n_resamples:,} times. One narrow peak "
-        "means a stable estimate; several peaks or a long tail mean that other data could give "
-        "quite another. An interval that allows for bias can reach beyond the replicates."
-    )
-    yield page.figures(
-        *(
-            page.figure(
-                f"How stable is {name}?", partial(plot_bootstrap, bootstrap, parameter=name)
-            )
-            for name in list(bootstrap.parameters)[:MOST_PARAMETERS_DRAWN]
-        )
-    )
-
-
-def _facts(fit: Fit, test: "GoodnessOfFit | None") -> Iterator[tuple[str, str, str]]:
+def _facts(fit: Fit, test: GoodnessOfFit | None) -> Iterator[tuple[str, str, str]]:
     yield "Rows counted", f"{fit.n:,}", ""
     if fit.n_missing:
         yield "Rows with a missing value", f"{fit.n_missing:,}", "Not counted."
@@ -210,15 +155,8 @@ def _facts(fit: Fit, test: "GoodnessOfFit | None") -> Iterator[tuple[str, str, s
     yield "Null", str(fit.null), "How the statistic varies when there is no effect."
     yield "Alternative", fit.problem.alternative, "The side on which effects were sought."
     yield "Method", fit.method, ""
-    yield (
-        "Non-null share, pi1",
-        f"{fit.pi1:.4g}",
-        (
-            "As fixed."
-            if fit.fixed_pi0
-            else "Effects too weak to tell from the null are missed, so the truth may be higher."
-        ),
-    )
+    missed = "Effects too weak to tell from the null are missed, so the truth may be higher."
+    yield "Non-null share, pi1", f"{fit.pi1:.4g}", "As fixed." if fit.fixed_pi0 else missed
     yield "Null share, pi0", f"{fit.pi0:.4g}", ""
     for name, value in fit.estimate.parameters.items():
         if name != "pi1":

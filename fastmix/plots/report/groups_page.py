@@ -14,10 +14,11 @@ from ...results.summary import merge_alike
 from ...tally.bins import Tally
 from ..bars import Bars, span
 from ..canvas import ORANGE, finish, percent
-from ..qq import FDR
+from ..statistic import FDR, n_discoveries
 from . import page
-from .fit_page import all_notes, fit_figures
+from .fit_page import fit_figures
 from .page import Html, tag
+from .uncertainty import all_notes
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -39,8 +40,9 @@ class _Group:
 
     @classmethod
     def of(cls, key: Hashable, fit: Fit, bootstrap: Bootstrap | None) -> "_Group":
-        found = 0 if fit.refusal else fit.discoveries(FDR).count
-        return cls(group_name(key), fit, bootstrap, found, all_notes(fit.notes, bootstrap))
+        return cls(
+            group_name(key), fit, bootstrap, n_discoveries(fit), all_notes(fit.notes, bootstrap)
+        )
 
 
 def groups_page(fits: GroupFits, bootstraps: Mapping[Hashable, Bootstrap]) -> Iterator[Html]:
@@ -82,7 +84,7 @@ def groups_page(fits: GroupFits, bootstraps: Mapping[Hashable, Bootstrap]) -> It
         yield tag("h2", "Across the groups")
         advice = "Groups far from the rest deserve a look. Small groups vary more by chance."
         draw = partial(_draw_shares, [group.fit.pi1 for group in groups])
-        yield page.figures(page.figure("How do the groups differ?", draw, advice))
+        yield page.figures([page.figure("How do the groups differ?", draw, advice)])
         yield page.aside(
             f"Plots follow for {len(plotted)} of the {len(groups):,} groups: the largest that have "
             "notes, and those with the most discoveries."

@@ -8,8 +8,8 @@ from ...results.location import LocationFit
 from ..canvas import number, percent
 from ..location import plot_location
 from . import page
-from .fit_page import all_notes, bootstrap_section
 from .page import Html, tag
+from .uncertainty import all_notes, bootstrap_section
 
 FIGURES = {
     "histogram": (
@@ -41,11 +41,9 @@ def location_page(fit: LocationFit, bootstrap: Bootstrap | None) -> Iterator[Htm
     yield page.notes_box(all_notes(fit.notes, bootstrap))
     yield tag("h2", "Checks")
     yield page.figures(
-        *(
-            page.figure(title, partial(plot_location, fit, kind=kind), advice)
-            for kind, (title, advice) in FIGURES.items()
-            if kind != "cdf" or fit.k == 2
-        )
+        page.figure(title, partial(plot_location, fit, kind=kind), advice)
+        for kind, (title, advice) in FIGURES.items()
+        if kind != "cdf" or fit.k == 2
     )
     yield from bootstrap_section(bootstrap)
     yield tag("h2", "Summary")

@@ -109,7 +109,7 @@ def figure(title: str, draw: Callable[["Axes"], object], advice: str = "") -> Ht
     return tag("figure", tag("h3", title), tag("img", src=source, alt=title), caption)
 
 
-def figures(*items: Html) -> Html:
+def figures(items: Iterable[Html]) -> Html:
     return tag("div", *items, class_="figures")
 
 

@@ -2,28 +2,29 @@
 
 from collections.abc import Hashable, Iterator, Mapping
 from os import PathLike
-from typing import TYPE_CHECKING
 
 from ...base.errors import InputError
 from ...base.terminal import without_keys
+from ...io import atomic_output
+from ...models.tilt.goodness import GoodnessOfFit
 from ...results.bootstrap import Bootstrap
+from ...results.fit import Fit
+from ...results.groups import GroupFits
+from ...results.location import LocationFit
 from ..canvas import require_matplotlib
+from .fit_page import fit_page
+from .groups_page import groups_page
+from .location_page import location_page
 from .page import Html, document, table, tag
-
-if TYPE_CHECKING:
-    from ...models.tilt.goodness import GoodnessOfFit
-    from ...results.fit import Fit
-    from ...results.groups import GroupFits
-    from ...results.location import LocationFit
 
 
 def write_report(
-    fit: "Fit | GroupFits | LocationFit",
+    fit: Fit | GroupFits | LocationFit,
     path: str | PathLike[str],
     bootstrap: Bootstrap | Mapping[Hashable, Bootstrap] | None = None,
     *,
     title: str | None = None,
-    goodness_of_fit: "GoodnessOfFit | None" = None,
+    goodness_of_fit: GoodnessOfFit | None = None,
 ) -> None:
     """Write one self-contained HTML page: the results, the notes, and plots to judge them by.
 
@@ -44,21 +45,10 @@ def write_report(
     ...     "Liver" in path.read_text(encoding="utf-8")
     True
     """
-    # Imported here, so that a plot of one kind of fit does not load all the others.
-    from ...io import atomic_output
-    from ...results.fit import Fit
-    from ...results.groups import GroupFits
-    from ...results.location import LocationFit
-    from .fit_page import fit_page
-    from .groups_page import groups_page
-    from .location_page import location_page
-
     require_matplotlib()
     if isinstance(fit, GroupFits) and not isinstance(bootstrap, Bootstrap):
-        heading, body = (
-            "Non-null share and discoveries, by group",
-            groups_page(fit, bootstrap or {}),
-        )
+        heading = "Non-null share and discoveries, by group"
+        body = groups_page(fit, bootstrap or {})
     elif isinstance(fit, GroupFits) or isinstance(bootstrap, Mapping):
         raise InputError("give one bootstrap for one fit, and a mapping of them for fits by group")
     elif isinstance(fit, Fit):
@@ -71,8 +61,8 @@ def write_report(
         stream.write(document(heading, title and without_keys(title), [*body, *_record(fit)]))
 
 
-def _record(fit: "Fit | GroupFits | LocationFit") -> Iterator[Html]:
-    if not (run := fit.origin.run):
+def _record(fit: Fit | GroupFits | LocationFit) -> Iterator[Html]:
+    if not (run := fit.run):
         return
     options = [(name, str(value)) for name, value in run["options"].items()]
     seed = [] if run["seed"] is None else [("Seed", str(run["seed"]))]

@@ -6,11 +6,12 @@ import pickle
 
 import numpy as np
 import pandas as pd
+import pyarrow.parquet as pq
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fastmix import InputError, fit_location
+from fastmix import ContradictedError, InputError, fit_location
 from fastmix.cli.main import run
 from fastmix.datasets import published as datasets
 from tests import naive_location as naive
@@ -125,3 +126,44 @@ def test_the_command_refuses_in_one_line(geyser, tmp_path, capsys):
         assert run(["location", *flags]) == 2
         assert capsys.readouterr().err.count("\n") == 1
     assert run(["location", *again, "--prefix", "new_"]) == 0
+
+
+def test_annotate_keeps_the_frame_and_agrees_with_output(tmp_path):
+    waiting = datasets.faithful()
+    table = pd.DataFrame({"waiting": waiting, "id": range(272)}, index=np.arange(272)[::-1])
+    fit = fit_location(table, column="waiting", where="id>1", output=tmp_path / "fitted.csv")
+    scored = fit.annotate(table)
+    assert scored.index.equals(table.index) and scored.iloc[:2, 2:].isna().all(axis=None)
+    assert scored.iloc[2:, 2:4].to_numpy(float).tolist() == fit.posterior(waiting[2:]).tolist()
+    fit.annotate(table, tmp_path / "later.csv")
+    assert (tmp_path / "later.csv").read_bytes() == (tmp_path / "fitted.csv").read_bytes()
+
+    new = pd.DataFrame({"minutes": [50.0, 85.0]})
+    kept = fit_location(waiting).annotate(new, column="minutes", prefix="g_", keep="component=2")
+    assert (kept.minutes.tolist(), kept.g_component.tolist()) == ([85], [2])
+    for options in ({"se": "id"}, {"threshold": 0.9}, {"by": "id"}, {"add": "pvalue"}):
+        with pytest.raises(InputError, match=next(iter(options))):
+            fit.annotate(table, **options)
+
+
+def test_the_run_is_recorded_everywhere(geyser, tmp_path, capsys):
+    out, page = tmp_path / "out.parquet", tmp_path / "page.html"
+    flags = ["-o", str(out), "--report", str(page), "--seed", "4321", "--strict", "--json"]
+    assert run(["location", *geyser, *flags]) == 0
+    record = json.loads(capsys.readouterr().out)["run"]
+    assert (record["inputs"], record["seed"]) == ([geyser[0]], 4321)
+    assert record["options"].items() >= {"k": 2, "column": "waiting", "where": ["id<273"]}.items()
+    assert json.loads(pq.read_metadata(out).metadata[b"fastmix"]) == record
+    assert "<td>Seed</td><td>4321</td>" in page.read_text(encoding="utf-8")
+
+
+def test_strict_refuses_a_contradicted_model_and_writes_nothing(tmp_path, capsys):
+    rng, path = np.random.default_rng(0), tmp_path / "in.csv"
+    pd.DataFrame({"x": rng.normal(rng.choice([0, 10, 25], 900))}).to_csv(path, index=False)
+    line = ["location", str(path), "--column", "x", "-o", str(tmp_path / "out.csv"), "--strict"]
+    assert run(line) == 3
+    assert "3 clear peaks" in capsys.readouterr().err
+    assert list(tmp_path.iterdir()) == [path]
+    assert run([*line, "-k", "3"]) == 0
+    with pytest.raises(ContradictedError, match="skewed"):
+        fit_location(rng.exponential(size=2000), 1, strict=True)
