@@ -18,7 +18,6 @@ def run(args: Namespace) -> None:
     keywords = _keywords(args)
     options.check_side_outputs(args)
     saved, name = load(args.fit), public_name(args.fit)
-    _refuse_unknown(keywords, saved, name)
     with options.cluster(args) as client:
         saved.annotate(args.inputs, args.output, client=client, **keywords)
     with options.printing_summary(args):
@@ -55,11 +54,3 @@ def _keywords(args: Namespace) -> dict[str, Any]:
     if given.get("where") == [""]:
         given["where"] = []
     return given
-
-
-def _refuse_unknown(keywords: dict[str, Any], saved: Any, name: str) -> None:
-    from inspect import signature
-
-    known = signature(saved.annotate).parameters
-    if others := [_flag(key, value) for key, value in keywords.items() if key not in known]:
-        raise InputError(f"{name} is a location fit, so leave out {', '.join(others)}")

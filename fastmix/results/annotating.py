@@ -17,6 +17,7 @@ from ..passes.selection import Selection
 from ..scoring.mixture import COLUMNS, MixtureScorer, check_threshold
 from ..scoring.rule import ScoreRule
 from ..scoring.scorer import ScoreColumns, Scorer
+from .saving import Savable
 
 Frame = TypeVar("Frame")
 Path = str | PathLike[str]
@@ -53,7 +54,7 @@ def request_scores(
     return request
 
 
-class Annotating(ABC):
+class Annotating(Savable, ABC):
     selection: Selection
     origin: Origin
 

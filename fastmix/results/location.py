@@ -15,7 +15,7 @@ from ..base.resampling import Seed, check_level
 from ..base.workers import Workers
 from ..kernels.jit import Floats, read_only
 from ..models.location import checks, inference
-from ..models.location.component import Deconvolved, deconvolve, inverted_cdf
+from ..models.location.component import Component, Deconvolved, deconvolve, inverted_cdf
 from ..models.location.curve import Polyline
 from ..models.location.estimate import LocationEstimate, LocationProblem
 from ..models.location.objective import objective
@@ -121,13 +121,17 @@ class LocationFit(Annotating):
     def _deconvolved(self) -> Deconvolved:
         return deconvolve(self.problem.tally, self.estimate)
 
+    @property
+    def component(self) -> Component:
+        return self._deconvolved.component
+
     @cached_property
     def memberships(self) -> Posterior:
         return Posterior.of(self._deconvolved)
 
     @property
     def scale(self) -> float:
-        return self._deconvolved.component.scale
+        return self.component.scale
 
     @cached_property
     def notes(self) -> tuple[str, ...]:
@@ -158,12 +162,12 @@ class LocationFit(Annotating):
             raise InputError(f"method must be one of {', '.join(CDF_METHODS)}, not {method!r}")
         t = _as_points(t)
         if method == "smooth":
-            return self._deconvolved.component.cdf(t)
+            return self.component.cdf(t)
         return inverted_cdf(self.problem.curve, self.estimate, t, method == "monotone")
 
     def pdf(self, t: ArrayLike) -> Floats:
         """The density of G at `t`, centred on zero, for any K and any weights."""
-        return self._deconvolved.component.pdf(_as_points(t))
+        return self.component.pdf(_as_points(t))
 
     def mixture_pdf(self, x: ArrayLike) -> Floats:
         """The fitted density of the data at `x`."""

@@ -90,5 +90,3 @@ def test_a_location_fit_classifies_new_rows(command):
     command("location old.csv --column x --save-fit fit.npz")
     command("score new.csv -o out.csv --fit fit.npz")
     assert pd.read_csv("out.csv").component.tolist() == [1, 2]
-    error = command("score new.csv -o out.csv --fit fit.npz --se x", fails=True)
-    assert "location fit, so leave out --se" in error

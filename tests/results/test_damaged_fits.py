@@ -30,7 +30,7 @@ def arrays_of(kind):
         return dict(arrays)
 
 
-def with_header(kind, **changes):
+def with_header(kind, /, **changes):
     arrays = arrays_of(kind)
     header = json.loads(arrays["fastmix_fit"].tobytes()) | changes
     return arrays | {"fastmix_fit": np.frombuffer(json.dumps(header).encode(), np.uint8)}

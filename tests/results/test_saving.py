@@ -44,7 +44,8 @@ def assert_holds(found, expected):
         for pair in zip(found, expected, strict=True):
             assert_holds(*pair)
     else:
-        assert found == pytest.approx(expected, rel=1e-9, abs=0)
+        is_float = isinstance(expected, float)
+        assert found == (pytest.approx(expected, rel=1e-9, abs=0) if is_float else expected)
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -159,6 +160,7 @@ DAYS = pd.date_range("2024-03-30 00:00:00.000000001", periods=2, freq="2D", tz="
         pa.array([uuid.UUID(int=i).bytes for i in (1, 2)], pa.uuid()),
         pd.period_range("2024-01", periods=2, freq="M"),
         pd.interval_range(0.0, 1.0, 2),
+        pd.interval_range(0, 2),
     ],
     ids=lambda labels: str(labels[0]),
 )

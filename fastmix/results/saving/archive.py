@@ -44,7 +44,9 @@ def reading(name: str) -> Iterator[None]:
         raise InputError(f"cannot load {name}: {error}") from None
     except (zipfile.BadZipFile, EOFError, struct.error, NotImplementedError) as error:
         raise InputError(f"{name} is damaged or cut short") from error
-    except (LookupError, TypeError, ValueError, ArithmeticError, RuntimeError) as error:
+    except MemoryError:
+        raise
+    except Exception as error:  # JSON may hold anything, and each parser has errors of its own.
         raise InputError(f"{name} is damaged: a part of it is missing or malformed") from error
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...base.errors import InputError
 from ...models.cdf.estimate import CdfEstimate
-from ...models.cdf.literal import KnownNull, LiteralEstimate, Comparisons
+from ...models.cdf.literal import Comparisons, KnownNull, LiteralEstimate
 from ...models.cells import Cells
 from ...models.density.estimate import Density
 from ...models.estimators import Estimator, estimator

@@ -9,6 +9,8 @@ from typing import Any
 from uuid import UUID
 from zoneinfo import ZoneInfo
 
+import numpy as np
+
 from ...base.errors import InputError
 from .archive import require
 
@@ -18,7 +20,9 @@ def write_label(label: Any) -> Any:
         return label
     if isinstance(label, float):
         return label if math.isfinite(label) else ["float", str(label)]
-    if isinstance(label, tuple):
+    if isinstance(label, np.number):
+        return write_label(label.item())
+    if type(label) is tuple:
         return ["tuple", *map(write_label, label)]
     if pandas := sys.modules.get("pandas"):
         if isinstance(label, pandas.Timestamp):

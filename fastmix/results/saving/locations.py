@@ -37,7 +37,7 @@ class SavedProblem(LocationProblem):
         return self.saved_peaks
 
 
-@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class SavedLocationFit(LocationFit):
     """A `LocationFit` that `fastmix.load` read."""
 
