@@ -159,7 +159,7 @@ def _inflated(rule: ScoreRule) -> str | None:
     """Signal raises the factor too. So it is judged without the rows that stand out."""
     problem, ranking, n = rule.problem, rule.ranking, rule.problem.test.n
     factor = inflation(ranking, n)
-    if factor is None or isinstance(problem.null, Empirical) or rule.is_coarse:
+    if not factor or isinstance(problem.null, Empirical) or rule.is_coarse:
         return None
     # In one tail of signed statistics, a narrow null shows in the other tail and not in the median.
     is_one_tail = isinstance(problem.null, Normal | StudentT) and problem.alternative != "two-sided"

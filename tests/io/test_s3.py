@@ -197,3 +197,16 @@ def test_a_busy_server_is_tried_again(bucket):
     refusals = ["503 Slow Down"] * 4
     RULES[bucket.name] = lambda key, query: refusals and refusals.pop()
     assert numbers(bucket.uri("in"), "z").tolist() == [2, 10] and not refusals
+
+
+def test_a_saved_fit_holds_no_keys(bucket):
+    for name in "a", "b":
+        write_table({"z": fastmix.simulate(200, rng=0).z}, bucket.uri(f"z/{name}.parquet"))
+    data, path = bucket.uri("z"), bucket.uri("fit.npz")
+    fits = fastmix.fit(data, column="z", by="file", control=data, alternative="greater")
+    for _ in range(2):
+        fits.save(path)
+    assert fastmix.load(path).to_dict() == fits.to_dict()
+    content = bucket.client.get_object(Bucket=bucket.name, Key="fit.npz")["Body"].read()
+    assert bucket.name.encode() in content
+    assert not any(secret.encode() in content for secret in ("madeup", "hush", bucket.endpoint))

@@ -249,3 +249,8 @@ def test_a_failed_write_leaves_the_earlier_fit(tmp_path, monkeypatch):
         KINDS["chi2"]().save(path)
     assert list(tmp_path.iterdir()) == [path]
     assert_same(fastmix.load(path), fit)
+
+
+def test_notes_are_found_quietly_when_most_p_values_are_1(again):
+    fit = fastmix.fit(np.append(np.linspace(0.001, 0.999, 3), [1.0] * 4), null="pvalue")
+    assert again(fit).inflation == 0

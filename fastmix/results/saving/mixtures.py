@@ -77,7 +77,7 @@ class SavedFit(Fit):
 def write_mixtures(out: Writer, fitted: Fit | GroupFits) -> dict[str, Any]:
     """Add the fits to the tables, and return their part of the header."""
     first = fitted if isinstance(fitted, Fit) else next(iter(fitted.values()))
-    header = {"method": write_method(first.estimator), "fixed_pi0": first.fixed_pi0}
+    header: dict[str, Any] = {"method": write_method(first.estimator), "fixed_pi0": first.fixed_pi0}
     if isinstance(fitted, Fit):
         _write_fit(out, fitted)
         return {"kind": "mixture", **header}
@@ -145,7 +145,8 @@ def _read_fits(
     require(pi0 is None or 0 < pi0 <= 1, "the fixed pi0 is out of range")
     samples = Samples(tables)
     nulls = read_nulls(tables, samples)
-    estimates, kind, fits = Estimates(tables, nulls, method), SavedFit, []
+    estimates, fits = Estimates(tables, nulls, method), []
+    kind: type[SavedFit] = SavedFit
     if fit_class(method) is not Fit:
         from .tilts import SavedTiltFit
 

@@ -17,7 +17,7 @@ Rows = Mapping[str, Sequence[Any]]  # Each table's, as named tuples.
 ENDS = ".ends"  # After a column of lists: where each row's list ends.
 NOTHING = np.empty(0)
 _TYPES = {"number": np.float64, "flag": np.bool_}  # The other kinds are integers.
-_ROW = {name: namedtuple("_ROW", columns) for name, columns in TABLES.items()}  # type: ignore[misc]
+_ROW = {name: namedtuple("_ROW", columns) for name, columns in TABLES.items()}
 
 
 class Writer:
@@ -55,6 +55,7 @@ class Writer:
 
 def _flatten(column: Column, values: Iterable[Any], texts: dict[str, int]) -> NDArray[Any]:
     dtype = _TYPES.get(column.kind, np.int64)
+    flat: NDArray[Any]
     if column.is_list and column.kind in ("number", "whole"):
         flat = np.concatenate(list(values), dtype=dtype, casting="unsafe")
     else:
