@@ -70,8 +70,7 @@ class PlainMethod:
             raised = f"{type(error).__name__}: {error}"
             raise BrokenMethodError(f"the method {self.name} raised {raised}") from error
         if isinstance(result, Fit):
-            lfdr = None if result.refusal else result.score(arguments[0], threads=1).lfdr
-            return Answer(result.pi1, lfdr, None)
+            return Answer(result.pi1, _fitted_lfdr(result, arguments[0]), None)
         try:
             answer = _read_answer(result, len(arguments[0]))
         except InputError as error:
@@ -79,6 +78,15 @@ class PlainMethod:
         if np.isnan(answer.pi1):
             raise InputError("its estimate is NaN")
         return answer
+
+
+def _fitted_lfdr(fit: Fit, values: Floats) -> Floats | None:
+    """None unless the fit is of these very values: the function may have transformed them."""
+    fitted = fit.n, fit.tally.low[0], fit.tally.high[-1]
+    is_divided = fit.selection.se or fit.selection.df
+    if fit.refusal or is_divided or fitted != (len(values), values.min(), values.max()):
+        return None
+    return fit.score(values, threads=1).lfdr
 
 
 def _read_answer(result: Any, n: int) -> Answer:

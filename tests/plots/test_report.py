@@ -14,7 +14,8 @@ import pytest
 from scipy import stats
 
 import fastmix
-from fastmix.plots import groups_page, write_report
+from fastmix.plots import write_report
+from fastmix.plots.report import groups_page
 
 Z = fastmix.simulate(3000, pi1=0.2, rng=0).z
 P = 2 * stats.norm.sf(np.abs(Z))

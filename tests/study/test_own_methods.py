@@ -68,6 +68,8 @@ def test_a_fit_is_an_answer():
     table = study(methods=["mle", lambda p: fastmix.fit(p, null="pvalue", method="mle")])
     assert table["bias"][1] == pytest.approx(table["bias"][0], abs=1e-3)
     assert table["misclassified"][1] == pytest.approx(table["misclassified"][0], abs=1e-3)
+    transformed = study(methods=lambda p: fastmix.fit(stats.norm.isf(p), null="normal"))
+    assert np.isnan(transformed["misclassified"][0]) and abs(transformed["bias"][0]) < 0.05
 
 
 @pytest.mark.parametrize("level", [0.5, 0.9])

@@ -94,7 +94,7 @@ def test_notes(k, locations, weights, words):
 def test_without_peaks_the_theorems_decide_what_is_identified(locations, weights, words):
     problem = fit_location(np.random.default_rng(0).normal(size=1000), 1).problem
     estimate = LocationEstimate(np.array(locations, float), np.array(weights))
-    assert any(words in note for note in identifiability_notes(problem, estimate, 0.05))
+    assert any(words in note for note in identifiability_notes(problem, estimate))
 
 
 @pytest.mark.parametrize("n", [200, 20_000])

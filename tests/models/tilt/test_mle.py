@@ -14,7 +14,7 @@ BOUNDS = [(0, 1), (None, None), (0, None)]
 @pytest.mark.parametrize("literal", [False, True])
 def test_grain_data(literal):
     estimate = fit_table(datasets.grain(), literal=literal).estimate
-    found = estimate.pi1, estimate.alpha, estimate.beta, estimate.log_likelihood
+    found = estimate.pi1, estimate.alpha, estimate.beta, estimate.likelihood_ratio / 2
     assert found == pytest.approx((0.74739, -6.13987, 0.576403, 53.60587), abs=1e-5)
     assert estimate.status == "interior"
     assert estimate.notes == ()
@@ -44,7 +44,7 @@ def test_equals_a_general_optimiser():
     )
     estimate = fit(x, y).estimate
     assert list(estimate.parameters.values()) == pytest.approx(theta, abs=1e-4)
-    assert estimate.log_likelihood == pytest.approx(value, abs=1e-7)
+    assert estimate.likelihood_ratio / 2 == pytest.approx(value, abs=1e-7)
 
 
 def test_quadratic_equals_a_general_optimiser():
@@ -67,7 +67,7 @@ def test_known_null_equals_the_parametric_mle(literal):
     estimate = fit([], y, literal=literal).estimate
     assert estimate.pi1 == pytest.approx(pi1, abs=3e-4)
     assert (estimate.alpha, estimate.beta) == pytest.approx((-(beta**2) / 2, beta), abs=5e-3)
-    assert estimate.log_likelihood == pytest.approx(value, rel=2e-3)
+    assert estimate.likelihood_ratio / 2 == pytest.approx(value, rel=2e-3)
 
 
 @given(st.integers(0, 10**6), st.sampled_from([0, 0.05, 0.3, 0.9]), st.sampled_from([1, 5]))
@@ -76,7 +76,7 @@ def test_the_maximum_is_global_and_meets_the_constraints(seed, pi1, shift):
         poisson(pi1, 2 + shift, 30, 40, seed) if seed % 3 else shifted(pi1, shift, 30, 40, seed)
     )
     estimate = fit(*sample, literal=True).estimate
-    assert estimate.log_likelihood >= naive.best_on_grid(*sample) - 1e-5
+    assert estimate.likelihood_ratio / 2 >= naive.best_on_grid(*sample) - 1e-5
     if estimate.pi1 > 0:
         w = 1 / estimate.null_ratio(np.concatenate(sample))
         masses = 1 / (30 + 40 * w)

@@ -67,7 +67,7 @@ def test_profile_ends_where_the_empirical_likelihood_says():
     x, y = shifted(0.4, 2, 200, 300)
     result = fit(x, y)
     for end in result.profile_interval(0.9):
-        drop = result.estimate.log_likelihood - naive.profile(
+        drop = result.estimate.likelihood_ratio / 2 - naive.profile(
             x, y, end, (result.alpha, result.beta)
         )
         assert 2 * drop == pytest.approx(stats.chi2.ppf(0.9, 1), abs=0.005)
@@ -89,7 +89,7 @@ def test_profile_reaches_the_maximum(draw, arguments, options, seed):
     model = estimate.model
     objective = model.objective(model.cells.null, model.cells.test)
     value = profile(model, objective, estimate.solution.raw, estimate.raw_pi1)
-    assert value == pytest.approx(estimate.log_likelihood, abs=1e-3)
+    assert value == pytest.approx(estimate.likelihood_ratio / 2, abs=1e-3)
 
 
 @pytest.mark.parametrize("known", [False, True])
