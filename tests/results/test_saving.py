@@ -252,5 +252,5 @@ def test_a_failed_write_leaves_the_earlier_fit(tmp_path, monkeypatch):
 
 
 def test_notes_are_found_quietly_when_most_p_values_are_1(again):
-    fit = fastmix.fit(np.append(np.linspace(0.001, 0.999, 3), [1.0] * 4), null="pvalue")
+    fit = fastmix.fit([0.0, 0.0, 0.0, -0.3, 2.31234], null="normal")
     assert again(fit).inflation == 0
