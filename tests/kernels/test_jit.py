@@ -11,6 +11,7 @@ import pytest
 
 import fastmix
 from fastmix.kernels import jit, pages
+from tests.kernels import jobs
 
 PAGE = np.frombuffer(b"\x01\0\0\0a\x03\0\0\0abc", np.uint8)
 
@@ -69,3 +70,14 @@ def test_plain_python_gives_the_same_scores(tmp_path):
     assert json.loads(printed)["pi1"] == pytest.approx(fit.pi1)
     for name in ("qvalue", "lfdr"):
         np.testing.assert_allclose(pq.read_table(plain)[name], pq.read_table(compiled)[name])
+
+
+def test_plain_python_gives_the_same_fits():
+    """Compiled code does not check its indices, so this is also the test that they are in range."""
+    printed = subprocess.check_output(
+        [sys.executable, "-W", "error::RuntimeWarning", jobs.__file__],
+        env=os.environ | {"NUMBA_DISABLE_JIT": "1"},
+    )
+    plain = json.loads(printed)
+    for name, compiled in jobs.results().items():
+        np.testing.assert_allclose(plain[name], compiled, rtol=1e-6, err_msg=name)
