@@ -1,7 +1,8 @@
 """Run the benchmarks, and rewrite the tables of docs/benchmarks.md and its chart.
 
 `python -m bench` runs everything. Further arguments go to pytest, as in `-k "not 1e9"` or
-`bench/test_kde.py`; tables that were not rerun stay as they are.
+`bench/test_kde.py`; tables that were not rerun stay as they are. Every table is printed, and the
+page gets those in `SHOWN`.
 """
 
 import json
@@ -19,6 +20,24 @@ PAGE = ROOT / "docs" / "benchmarks.md"
 CHART = ROOT / "docs" / "images" / "speed.png"
 START, END = "<!-- tables: written by `python -m bench` -->\n", "<!-- end of tables -->\n"
 PACKAGES = "numpy scipy numba pyarrow polars pandas KDEpy statsmodels pragmastat distributed"
+# The tables that a user would choose by. The others are for finding regressions.
+SHOWN = (
+    "Machine",
+    "Fit and score 20,000 z-values in memory",
+    "Fit and score 10,000,000 z-values in memory",
+    "Score 1e7 rows of Parquet, whole process",
+    "Score 1e7 rows of gzipped text to .parquet, whole process",
+    "Score 1e7 rows of gzipped text to .tsv, whole process",
+    "Score 1e8 rows of Parquet, whole process",
+    "Score 20,000 groups of 500 rows, whole process",
+    "Score a folder of Parquet on a Dask cluster",
+    "Start-up",
+    "One bootstrap replicate at n = 1,000,000",
+    "kde, 1e+07 normal values",
+    "kde, 1e+04 cauchy values",
+    "Two-component location fit of 1e3 values",
+    "Hodges-Lehmann of 1e7 values",
+)
 R_VERSIONS = """cat("R", format(getRversion())); for (p in c("qvalue", "fdrtool", "mixtools"))
 if (nzchar(system.file(package = p))) cat(",", p, format(packageVersion(p)))"""
 
@@ -108,6 +127,19 @@ def draw_chart(tables):
     figure.savefig(CHART, dpi=100)
 
 
+def sections(tables):
+    return "".join(f"\n### {title}\n\n{table}" for title, table in tables.items())
+
+
+def rewrite_page(measured):
+    before, _, rest = PAGE.read_text(encoding="utf-8").partition(START)
+    old, _, after = rest.partition(END)
+    tables = dict(re.findall(r"^### (.+)\n\n((?:.+\n)+)", old, re.MULTILINE)) | measured
+    shown = {title: tables[title] for title in SHOWN}
+    PAGE.write_text(f"{before}{START}{sections(shown)}\n{END}{after}", encoding="utf-8")
+    draw_chart(shown)
+
+
 def main(arguments):
     with tempfile.TemporaryDirectory() as folder:
         results = Path(folder, "results.json")
@@ -119,15 +151,11 @@ def main(arguments):
     for entry in report["benchmarks"]:
         groups.setdefault(entry["group"], []).append(entry)
 
-    before, _, rest = PAGE.read_text(encoding="utf-8").partition(START)
-    old, _, after = rest.partition(END)
-    tables = dict(re.findall(r"^### (.+)\n\n((?:.+\n)+)", old, re.MULTILINE))
-    tables["Machine"] = environment(report["machine_info"])
+    tables = {"Machine": environment(report["machine_info"])}
     for title, entries in groups.items():
         tables[title] = (breadth if title == "Breadth" else comparison)(entries)
-    text = "".join(f"\n### {title}\n\n{table}" for title, table in tables.items())
-    PAGE.write_text(f"{before}{START}{text}\n{END}{after}", encoding="utf-8")
-    draw_chart(tables)
+    print(sections(tables))
+    rewrite_page(tables)
     return status
 
 
