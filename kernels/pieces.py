@@ -16,7 +16,7 @@ EMPTY = 1 << 62
 def _slot(keys: Ints, piece: int) -> np.uint64:
     """Where a piece is, or belongs. The table's length is a power of two, with room to spare."""
     mask = np.uint64(len(keys) - 1)
-    slot = np.uint64(piece * SCRAMBLE >> 40) & mask
+    slot = np.uint64(piece * SCRAMBLE >> 40 & len(keys) - 1)
     while keys[slot] != piece and keys[slot] != EMPTY:
         slot = (slot + np.uint64(1)) & mask
     return slot

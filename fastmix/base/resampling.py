@@ -25,7 +25,7 @@ class Draw(Protocol):
 
 
 @dataclass(frozen=True, eq=False)
-class Multinomial:
+class Independent:
     """Resamples `total` independent observations, as counts in cells."""
 
     total: int
@@ -47,7 +47,7 @@ class Blocks:
 
     def __call__(self, rng: np.random.Generator, size: int) -> Floats:
         blocks = len(self.counts)
-        return Multinomial(blocks, np.ones(blocks))(rng, size) @ self.counts
+        return Independent(blocks, np.ones(blocks))(rng, size) @ self.counts
 
 
 @dataclass(frozen=True, eq=False)

@@ -107,6 +107,8 @@ def reopen(
     for name in ("column", "se", "df", "by"):
         if getattr(selection, name) in (ARRAY, (ARRAY,)):
             raise InputError(f"the fit was given arrays, so name the table's {name} with {name}=")
+    if selection.df and not fitted.df:
+        raise InputError("give df only if the fit had degrees of freedom by row")
     if len(selection.by) != len(fitted.by):
         raise InputError(f"the fit has {len(fitted.by)} `by` columns, not {len(selection.by)}")
     if options.get("control_where") is None and selection.control_where:

@@ -68,6 +68,8 @@ def compare(
             raise InputError(
                 f"compare takes two fits, such as fits['liver'], not a {type(fit).__name__}"
             )
+    if fit_a.tally is fit_b.tally:
+        raise InputError("compare needs fits of independent rows, but these are of the same")
     rng = generator(rng)
     a, b = (
         fit.bootstrap(

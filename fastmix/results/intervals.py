@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from ..base.resampling import Blocks, Draw, Multinomial, Resampler, Seed, check_level, replicate
+from ..base.resampling import Blocks, Draw, Independent, Resampler, Seed, check_level, replicate
 from ..base.workers import Workers
 from ..kernels.jit import Floats
 from ..models.problem import Block, Estimate, Problem, Refitter
@@ -64,7 +64,7 @@ def band_points(seen: Tally, null: Null) -> Floats:
 
 
 def _draws(problem: Problem, blocks: Sequence[Block], edges: Floats) -> tuple[Draw, ...]:
-    draws: list[Draw] = [Multinomial(each.n, each.count_cells(edges)) for each in problem.samples]
+    draws: list[Draw] = [Independent(each.n, each.count_cells(edges)) for each in problem.samples]
     if blocks:
         in_blocks = [[t for t in (block.test, block.control) if t is not None] for block in blocks]
         counts = [np.concatenate([t.count_cells(edges) for t in block]) for block in in_blocks]

@@ -6,11 +6,12 @@ import numpy as np
 from scipy import special
 
 from ..base.errors import Contradiction
-from ..models.problem import TRUSTED, Problem
+from ..models.problem import LARGE, TRUSTED, Problem
 from ..models.screening import shortfall
 from ..nulls import Alternative
 from ..nulls.empirical import Empirical
 from ..nulls.known import Folded, NegLog10P, Normal, NormalScoreOfT, PValue, StudentT
+from ..nulls.ranking import Ranking
 from ..scoring.discoveries import LEVELS, inflation
 from ..scoring.rule import ScoreRule
 from ..tally.rounding import is_lattice
@@ -165,10 +166,10 @@ def _inflated(rule: ScoreRule) -> str | None:
     is_one_tail = isinstance(problem.null, Normal | StudentT) and problem.alternative != "two-sided"
     if is_one_tail and rule.pi0 > 0.5:
         return None
-    standing_out = max(ranking.count(TRUSTED) - TRUSTED * n, 0) / (1 - TRUSTED)
-    rest = inflation(ranking, n + int(standing_out)) or 1.0
-    # The factor's logarithm has a standard error of 2.33 / sqrt(n) under the null.
-    if np.log(rest) <= max(np.log(INFLATED), 7 * np.sqrt(_noise(problem)), np.log(factor) / 2):
+    rest = _beyond_strong_signal(ranking, problem, factor) or _of_the_centre(
+        ranking, problem, factor
+    )
+    if rest is None:
         return None
     # A null that is too narrow stretches the largest p-values no more than the median.
     upper = ranking.pvalues[ranking.ranks[:-1].searchsorted(0.8 * n)]
@@ -181,10 +182,34 @@ def _inflated(rule: ScoreRule) -> str | None:
     if ranking.count(cut) / n < 0.9 * tail - 2 * np.sqrt(tail * _noise(problem)):
         return None
     return (
-        f"The genomic inflation factor is {factor:.3g}, and the rows that stand out explain only "
-        f"{factor / rest:.3g}. Either very many rows carry weak signal, or the null is too narrow "
+        f"The genomic inflation factor is {factor:.3g}, more than the rows that stand out can "
+        "explain. Either very many rows carry weak signal, or the null is too narrow "
         f"and the discoveries are too many.{_empirical_advice(problem)}"
     )
+
+
+def _beyond_strong_signal(ranking: Ranking, problem: Problem, factor: float) -> float | None:
+    """The factor without the excess of small p-values, if most of it is left."""
+    n = problem.test.n
+    standing_out = max(ranking.count(TRUSTED) - TRUSTED * n, 0) / (1 - TRUSTED)
+    rest = inflation(ranking, n + int(standing_out)) or 1.0
+    # The factor's logarithm has a standard error of 2.33 / sqrt(n) under the null.
+    least = max(np.log(INFLATED), 7 * np.sqrt(_noise(problem)), np.log(factor) / 2)
+    return rest if np.log(rest) > least else None
+
+
+def _of_the_centre(ranking: Ranking, problem: Problem, factor: float) -> float | None:
+    """The factor that the slope among the large p-values implies, if it is steep.
+
+    Signal leaves them nearly flat however much of it there is, but a narrow null does not.
+    """
+    below, middle = ranking.count(LARGE), ranking.count(0.5)
+    inner, outer = problem.test.n - middle + 1, middle - below + 1
+    slope = np.log(outer / (0.5 - LARGE) / (inner / 0.5))
+    if slope <= np.log(INFLATED) + 2 * np.sqrt((1 / inner + 1 / outer) * (1 + problem.noise)):
+        return None
+    # The two stretches' mean squared normal scores differ by 0.8.
+    return float(1 / max(1 - 2 * slope / 0.8, 1 / factor))
 
 
 def _empirical_advice(problem: Problem) -> str:

@@ -177,6 +177,12 @@ def test_sound_data_seldom_get_a_note(rng, pi1, m, decimals):
     assert noted <= 2
 
 
+@pytest.mark.parametrize(("scale", "pi1"), [(1.2, 0), (1.25, 0.1), (1.5, 0.1), (2, 0), (3, 0.1)])
+def test_a_narrow_null_is_noted_with_or_without_signal(scale, pi1):
+    z = scale * fastmix.simulate(20_000, pi1=pi1).z
+    assert "inflation factor" in fastmix.fit(z, null="normal").notes[0]
+
+
 def test_the_demo_gets_no_note():
     assert fastmix.fit(fastmix.simulate(1_000_000, rng=0).z, null="normal").notes == ()
 

@@ -5,11 +5,11 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import fastmix
-from fastmix.base.resampling import CURVE_REPLICATES, Multinomial, Resampler, replicate
+from fastmix.base.resampling import CURVE_REPLICATES, Independent, Resampler, replicate
 from fastmix.base.workers import Workers
 from tests import naive
 
-COIN = (Multinomial(400, np.array([3.0, 0.0, 1.0])),)
+COIN = (Independent(400, np.array([3.0, 0.0, 1.0])),)
 
 
 def share_of_heads(counts):

@@ -25,7 +25,7 @@ def results():
     found["bootstrap"] = fastmix.fit(z, null="empirical").bootstrap(4, rng=0).distribution
     many = fastmix.simulate(70_000, rng=0).z  # Enough to be binned.
     found["binned"] = fastmix.fit(many, null="normal").score(z).qvalue
-    density = fastmix.kde(z)
+    density = fastmix.kde(many[:20_000])
     found["kde"] = [*density.pdf(z[:20]), *density.cdf(z[:20])]
     found["hodges_lehmann"] = [fastmix.hodges_lehmann(z)]
     x = rng.choice([-3, 3], 20, p=[0.3, 0.7]) + rng.normal(size=20)

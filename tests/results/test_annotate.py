@@ -107,6 +107,7 @@ def test_mistakes_are_named(table):
         (table.assign(lfdr=1), {}, "already has a column 'lfdr'"),
         (table.drop(columns="se"), {}, "'se'"),
         (table, {"by": ["tissue", "depth"]}, "1 `by` columns"),
+        (table, {"df": "depth"}, "only if the fit had"),
         (table, {"kep": "depth>1"}, "did you mean 'keep'"),
         (table.beta, {}, "for an array, use score"),
         ("in.csv", {}, "needs an output"),

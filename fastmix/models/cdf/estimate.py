@@ -18,7 +18,7 @@ from ...kernels.jit import Floats
 from ...nulls import Control
 from ..cells import Cells
 from ..problem import LARGE, Estimate, Problem, Refitter
-from .steps import Fits, fit_counts
+from .steps import CountFits, fit_counts
 
 BATCH = 256
 HIDDEN = 4.0  # The raw ratio's errors that may hide, times the signal's share at large p-values.
@@ -117,7 +117,7 @@ def fit_cdf(
             while batch := list(islice(counts, BATCH)):
                 yield cells, list(map(np.array, zip(*batch, strict=True)))
 
-    def fit(batch: tuple[Cells, list[Floats]]) -> tuple[Cells, Floats, Fits]:
+    def fit(batch: tuple[Cells, list[Floats]]) -> tuple[Cells, Floats, CountFits]:
         cells, samples = batch
         return cells, samples[0].sum(axis=1), fit_counts(cells, bool(monotone), False, *samples)
 

@@ -69,7 +69,7 @@ class Infimum(NamedTuple):
     parameters: Floats
 
 
-class Fits(NamedTuple):
+class CountFits(NamedTuple):
     """For each row of counts: pi0, f / h in each cell, and the raw fit."""
 
     pi0: Floats
@@ -77,7 +77,7 @@ class Fits(NamedTuple):
     raw: Infimum
 
 
-def fit_counts(cells: Cells, monotone: bool, alike: bool, *samples: Floats) -> Fits:
+def fit_counts(cells: Cells, monotone: bool, alike: bool, *samples: Floats) -> CountFits:
     """Fit each row of the statistics' counts, and of the controls' if there are any.
 
     Rows that are `alike` start from each other's solution, which is quicker.
@@ -98,7 +98,7 @@ def fit_counts(cells: Cells, monotone: bool, alike: bool, *samples: Floats) -> F
         within = [sample[:, part] + 1e-9 for sample in samples]
         scale = counts.expected[:, part].sum(axis=1) / within[0].sum(axis=1)
         null_ratios[:, part] = fit_counts(side, monotone, alike, *within)[1] * scale[:, None]
-    return Fits(pi0, null_ratios, raw)
+    return CountFits(pi0, null_ratios, raw)
 
 
 def half_ratio(cells: Cells, levels: Counts) -> Floats:
@@ -154,8 +154,8 @@ def smooth(
     penalties = PARAMETER * parameters
     kernels.average(histogram, to_judge, curves, floors, penalties, PARAMETER, curve, pi0)
     # Smooth curves miss weak effects. And a pi0 of 0 would give every row the same local FDR.
-    most = raw.ratio * (1 + LEEWAY * raw.error)
-    return np.minimum(pi0, most).clip(0.5 / np.maximum(n, 1), 1), curve
+    ceiling = raw.ratio * (1 + LEEWAY * raw.error)
+    return np.minimum(pi0, ceiling).clip(0.5 / np.maximum(n, 1), 1), curve
 
 
 def least_ratio(levels: Counts, raw: Infimum) -> Floats:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...base.resampling import Multinomial, Seed, generator
+from ...base.resampling import Independent, Seed, generator
 from ...base.workers import Workers, progress_bar, report
 from ...kernels.jit import Floats
 from .component import deconvolve
@@ -91,7 +91,7 @@ class _Test:
 
     def __call__(self, sample: int) -> bool:
         curve = self.null.curve
-        cells = Multinomial(self.n, curve.cells)(np.random.default_rng([self.entropy, sample]), 1)
+        cells = Independent(self.n, curve.cells)(np.random.default_rng([self.entropy, sample]), 1)
         search = replace(self.null, curve=Polyline(curve.knots, cells[0]))
         is_below = search.is_below(self.observed, self.theta, QUICK)
         report(1)

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from ...base.resampling import Multinomial, Replicates, Resampler, Seed, replicate
+from ...base.resampling import Independent, Replicates, Resampler, Seed, replicate
 from ...base.workers import Workers
 from ...kernels.jit import Floats, Ints
 from .component import polish
@@ -100,7 +100,7 @@ def bootstrap(
     estimates = parameters(estimate.locations, estimate.weights, problem.variance(estimate))
     names = (*estimates, "certified")
     if polished:
-        draw = Multinomial(problem.tally.n, problem.tally.counts.astype(float))
+        draw = Independent(problem.tally.n, problem.tally.counts.astype(float))
         resampler = Resampler((draw,), partial(_refit_polished, problem, k), names, batch=1)
     else:
         kept = curve.thinning(coarse_size(curve, k))
@@ -109,7 +109,7 @@ def bootstrap(
         refit = _LocationRefit(
             k, problem.box, problem.literal, estimate.cuts, knots, means, variances
         )
-        resampler = Resampler((Multinomial(problem.tally.n, counts),), refit, names, BATCH)
+        resampler = Resampler((Independent(problem.tally.n, counts),), refit, names, BATCH)
     replicates = replicate(resampler, n_resamples, rng, workers)
 
     notes = []

@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 
 from ...base.errors import InputError
-from ...base.resampling import Multinomial, Resampler
+from ...base.resampling import Independent, Resampler
 from ...kernels.jit import Floats, read_only
 from ...kernels.normal_mixture import climb
 from ...tally.bins import Tally
@@ -34,7 +34,7 @@ def fit_normal(tally: Tally, k: int) -> tuple[Floats, Floats, float, float]:
 def normal_resampler(tally: Tally, k: int, names: tuple[str, ...]) -> Resampler:
     counts, means, variances = _coarse_cells(tally, k)
     refit = partial(_refit, means, variances, k)
-    return Resampler((Multinomial(tally.n, counts),), refit, names, batch=8)
+    return Resampler((Independent(tally.n, counts),), refit, names, batch=8)
 
 
 def _coarse_cells(tally: Tally, k: int) -> tuple[Floats, Floats, Floats]:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ...base.resampling import Multinomial, Resampler, Seed, replicate
+from ...base.resampling import Independent, Resampler, Seed, replicate
 from ...base.workers import Workers
 from ...kernels.jit import Floats
 from ...kernels.tilt import Objective
@@ -46,9 +46,9 @@ def goodness_of_fit(
     cells, curve = model.cells, solution.raw
     observed = _statistic(model, curve, model.observed)
     f, h = curve.masses(model.observed)
-    draws = [Multinomial(round(cells.test.sum()), h)]
+    draws = [Independent(round(cells.test.sum()), h)]
     if not cells.known:
-        draws.append(Multinomial(round(cells.null.sum()), f))
+        draws.append(Independent(round(cells.null.sum()), f))
     resampler = Resampler(tuple(draws), partial(_refit, model, solution.far_only), ("statistic",))
     replicates = replicate(resampler, n_resamples, rng, workers, "goodness of fit")
     statistics = replicates.columns["statistic"]
