@@ -108,6 +108,11 @@ class Selection:
         """How many values make up a group's label."""
         return bool(self.several) + len(self.by)
 
+    def within(self, group: Any) -> "Selection":
+        """That of one group's own fit."""
+        column = (group[0] if self.by else group) if self.several else self.column
+        return replace(self, column=column, by=(), several=())
+
     @property
     def columns(self) -> list[str]:
         """All that must be read."""

@@ -1,10 +1,10 @@
-"""`annotate`, for one mixture or for one in each group."""
+"""`annotate`, for every kind of fit."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping
 from contextlib import AbstractContextManager
 from os import PathLike
-from typing import Any, TypedDict, TypeVar, Unpack, overload
+from typing import Any, NamedTuple, TypedDict, TypeVar, Unpack, overload
 
 from ..base.errors import InputError
 from ..base.keywords import checked_keywords
@@ -17,7 +17,8 @@ from ..passes.origin import Origin
 from ..passes.provenance import record_run
 from ..passes.selection import Selection
 from ..scoring.mixture import COLUMNS, check_threshold
-from ..scoring.scorer import Scorer
+from ..scoring.scorer import ScoreColumns, Scorer
+from .saving import Savable
 
 Frame = TypeVar("Frame")
 Path = str | PathLike[str]
@@ -43,16 +44,31 @@ class AnnotateOptions(OutputOptions, total=False):
     client: Any
 
 
-def request_scores(sink: Sink, selection: Selection, options: Mapping[str, Any]) -> Request:
+class Wanted(NamedTuple):
+    """What a scorer is made for. `rows` gives the rows by group, if it must see them first."""
+
+    scores: Collection[str]
+    options: Mapping[str, Any]
+    rows: Callable[[Plan], Any]
+    threads: int
+
+    @property
+    def threshold(self) -> float:
+        return float(self.options.get("threshold", 0.5))
+
+
+def request_scores(
+    sink: Sink, selection: Selection, options: Mapping[str, Any], columns: ScoreColumns = COLUMNS
+) -> Request:
     """Check what is asked for, and that the sink can take it."""
     check_threshold(options.get("threshold", 0.5))
     add, prefix, keep = options.get("add"), options.get("prefix", ""), options.get("keep")
-    request = Request.of(sink.source, COLUMNS, add, prefix, keep, selection.several)
+    request = Request.of(sink.source, columns, add, prefix, keep, selection.several)
     sink.check(request.types)
     return request
 
 
-class MixtureAnnotating(ABC):
+class Annotating(Savable, ABC):
     selection: Selection
     origin: Origin
 
@@ -61,11 +77,12 @@ class MixtureAnnotating(ABC):
         """The version, the inputs, the options and the seed that gave this fit."""
         return dict(self.origin.run)
 
+    @property
+    def score_columns(self) -> ScoreColumns:
+        return COLUMNS
+
     @abstractmethod
-    def scorer(
-        self, needed: Collection[str], threshold: float, rows: Callable[[Plan], Any], threads: int
-    ) -> AbstractContextManager[Scorer]:
-        """`rows` gives the table's rows by group, for a fit that must see them first."""
+    def scorer(self, wanted: Wanted) -> AbstractContextManager[Scorer]: ...
 
     @overload
     def annotate(
@@ -77,7 +94,10 @@ class MixtureAnnotating(ABC):
 
     @checked_keywords(AnnotateOptions)
     def annotate(self, data: Any, output: Path | None = None, **options: Any) -> Any:
-        """Add `qvalue`, `lfdr` and `posterior` to a table, which need not be the fitted one.
+        """Add the fit's scores to a table, which need not be the fitted one.
+
+        They are `qvalue`, `lfdr` and `posterior`; of a location fit, `posterior1`, ... and
+        `component`.
 
         The table is read by the fit's own `column`, `se`, `df`, `where` and `by`, unless they are
         given here; `where=[]` scores every row.
@@ -107,9 +127,8 @@ class MixtureAnnotating(ABC):
             raise InputError("annotate needs an output for files; a data frame is returned as one")
         run = record_run(data, options) | {"fit": self.run}
         with open_sink(source, output, table) as sink:
-            result = self.write(
-                sink, selection, request_scores(sink, selection, options), options, run
-            )
+            request = request_scores(sink, selection, options, self.score_columns)
+            result = self.write(sink, selection, request, options, run)
         if output is not None:
             return None
         return result.lazy() if is_lazy_frame(data) else result
@@ -127,13 +146,10 @@ class MixtureAnnotating(ABC):
         workers = Workers.of(options.get("threads"), options.get("client"))
 
         def rows(plan: Plan) -> Any:
-            return (
-                reading or read_table(sink.source, selection, plan, Workers(workers.threads))
-            ).tests.rows
+            local = Workers(workers.threads)
+            return (reading or read_table(sink.source, selection, plan, local)).tests.rows
 
-        with self.scorer(
-            request.needed, options.get("threshold", 0.5), rows, workers.threads
-        ) as scorer:
-            return annotate(
-                sink, selection, request, scorer, workers, run, reading.survey if reading else None
-            )
+        wanted = Wanted(request.needed, options, rows, workers.threads)
+        with self.scorer(wanted) as scorer:
+            survey = reading.survey if reading else None
+            return annotate(sink, selection, request, scorer, workers, run, survey)

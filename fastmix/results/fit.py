@@ -1,6 +1,5 @@
 """The result of fitting a two-component mixture."""
 
-from collections.abc import Callable, Collection
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, fields
 from functools import cached_property
@@ -19,7 +18,6 @@ from ..models.problem import Estimate, Problem
 from ..models.screening import Screening
 from ..nulls.empirical import Empirical
 from ..passes.arrays import check_statistics
-from ..passes.counting import Plan
 from ..passes.origin import Origin
 from ..passes.selection import Selection
 from ..scoring.discoveries import LEVELS, Discoveries, discoveries, inflation
@@ -30,7 +28,7 @@ from ..scoring.scorer import Scorer
 from ..scoring.scores import Scores
 from ..tally.bins import Tally
 from . import intervals
-from .annotating import MixtureAnnotating
+from .annotating import Annotating, Wanted
 from .bootstrap import Bootstrap
 from .notes import notes
 from .summary import describe_fit
@@ -42,7 +40,7 @@ NEGLIGIBLE = 1e-12  # A share that is only rounding error.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Fit(MixtureAnnotating):
+class Fit(Annotating):
     """A fitted mixture of a null and a non-null component; see `fastmix.fit`.
 
     Attributes
@@ -147,10 +145,10 @@ class Fit(MixtureAnnotating):
             raise InputError(self.refusal)
         return self
 
-    def scorer(
-        self, needed: Collection[str], threshold: float, rows: Callable[[Plan], Any], threads: int
-    ) -> AbstractContextManager[Scorer]:
-        return nullcontext(MixtureScorer.of({(): self.scorable().rule}, (), needed, threshold))
+    def scorer(self, wanted: Wanted) -> AbstractContextManager[Scorer]:
+        return nullcontext(
+            MixtureScorer.of({(): self.scorable().rule}, (), wanted.scores, wanted.threshold)
+        )
 
     def score(
         self,

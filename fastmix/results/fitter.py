@@ -1,7 +1,7 @@
 """From what pass 1 counted to a fit."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -104,14 +104,12 @@ class Fitter:
         return self._result(estimate, posed, self.selection, origin)
 
     def group_fit(self, group: Any, posed: Posed, estimate: Estimate) -> Fit:
-        within = self._within
-        if self.selection.several:
-            within = replace(within, column=group[0] if self.selection.by else group)
+        within = self.selection.within(group) if self.selection.several else self._within
         return self._result(estimate, posed, within, NO_ORIGIN)
 
     @cached_property
     def _within(self) -> Selection:
-        return replace(self.selection, by=(), several=())
+        return self.selection.within(())
 
     def _result(
         self, estimate: Estimate, posed: Posed, selection: Selection, origin: Origin

@@ -1,6 +1,6 @@
 """A fit for each group of rows."""
 
-from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -25,7 +25,7 @@ from ..scoring.mixture import COLUMNS, MixtureScorer
 from ..scoring.qvalues import benjamini_hochberg
 from ..scoring.scorer import Scorer
 from ..scoring.scores import Scores
-from .annotating import MixtureAnnotating
+from .annotating import Annotating, Wanted
 from .bootstrap import Bootstrap
 from .fit import Fit
 from .keyed import KeyedFits
@@ -97,7 +97,7 @@ class GroupBootstraps(ByGroup[Bootstrap]):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class GroupFits(ByGroup[Fit], MixtureAnnotating):
+class GroupFits(ByGroup[Fit], Annotating):
     """A mapping from group to `Fit`. With several `by` columns, a group is a tuple.
 
     `failures` maps each group that could not be fitted to the reason.
@@ -127,16 +127,14 @@ class GroupFits(ByGroup[Fit], MixtureAnnotating):
         return replace(self, results=fits, failures=in_order({**self.failures, **refused}))
 
     @contextmanager
-    def scorer(
-        self, needed: Collection[str], threshold: float, rows: Callable[[Plan], Any], threads: int
-    ) -> Iterator[Scorer]:
+    def scorer(self, wanted: Wanted) -> Iterator[Scorer]:
         usable = self.scorable()
         if not (isinstance(fits := usable.results, KeyedFits) and fits.has_small_groups):
             rules = {group: fit.rule for group, fit in fits.items()}
-            yield MixtureScorer.of(rules, usable.failures, needed, threshold)
+            yield MixtureScorer.of(rules, usable.failures, wanted.scores, wanted.threshold)
             return
-        runs = rows(Plan(None, fits.scratch, will_score=True))
-        scorer = fits.scorer(runs, needed, threshold, threads)
+        runs = wanted.rows(Plan(None, fits.scratch, will_score=True))
+        scorer = fits.scorer(runs, wanted.scores, wanted.threshold, wanted.threads)
         runs.discard()
         try:
             yield scorer

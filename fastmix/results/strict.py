@@ -1,14 +1,15 @@
 """What `strict` refuses."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from ..base.errors import ContradictedError, Contradiction
 from ..io import group_name
-from ..results.fit import Fit
-from ..results.groups import GroupFits
 
 
-def check_strictly(fitted: Fit | GroupFits) -> None:
-    fits = {None: fitted} if isinstance(fitted, Fit) else fitted
-    for group, fit in fits.items():
+def check_strictly(fitted: Any) -> None:
+    """Raise if a note of the fit, or of any group's, says that the model is contradicted."""
+    for group, fit in (fitted if isinstance(fitted, Mapping) else {None: fitted}).items():
         for note in fit.notes:
             if isinstance(note, Contradiction):
                 place = "" if fit is fitted else f" in the group {group_name(group)!r}"

@@ -18,7 +18,10 @@ def membership_columns(k: int) -> ScoreColumns:
 @dataclass(frozen=True, eq=False)
 class MembershipScorer:
     posterior: Posterior
-    identity: object
+
+    @property
+    def identity(self) -> object:
+        return [np.asarray(value).tolist() for value in vars(self.posterior).values()]
 
     needs_labels = False
 

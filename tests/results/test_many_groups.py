@@ -158,6 +158,9 @@ def test_several_columns_are_each_fitted_on_their_own(table, column):
     for name in "xy":
         own = {group: fits[name, group] for group in (0, 1)}
         assert_as_alone(scored, own, column=name, prefix=f"fm_{name}_", null="normal")
+    fits.save("fit.npz")
+    assert_allclose(fastmix.load("fit.npz").annotate(table).y_lfdr, scored.fm_y_lfdr)
+    assert_allclose(fits["y", 1].annotate(table).lfdr, fits["y", 1].score(table.y).lfdr)
     kept = fits.annotate(table, keep=["x_qvalue<0.1", "y_lfdr<0.9"])
     assert len(kept) == ((scored.fm_x_qvalue < 0.1) & (scored.fm_y_lfdr < 0.9)).sum() > 0
 

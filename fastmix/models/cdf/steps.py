@@ -69,7 +69,7 @@ class Infimum(NamedTuple):
     parameters: Floats
 
 
-class Fits(NamedTuple):
+class CountFits(NamedTuple):
     """For each row of counts: pi0, f / h in each cell, and the raw fit."""
 
     pi0: Floats
@@ -77,7 +77,7 @@ class Fits(NamedTuple):
     raw: Infimum
 
 
-def fit_counts(cells: Cells, monotone: bool, alike: bool, *samples: Floats) -> Fits:
+def fit_counts(cells: Cells, monotone: bool, alike: bool, *samples: Floats) -> CountFits:
     """Fit each row of the statistics' counts, and of the controls' if there are any.
 
     Rows that are `alike` start from each other's solution, which is quicker.
@@ -98,7 +98,7 @@ def fit_counts(cells: Cells, monotone: bool, alike: bool, *samples: Floats) -> F
         within = [sample[:, part] + 1e-9 for sample in samples]
         scale = counts.expected[:, part].sum(axis=1) / within[0].sum(axis=1)
         null_ratios[:, part] = fit_counts(side, monotone, alike, *within)[1] * scale[:, None]
-    return Fits(pi0, null_ratios, raw)
+    return CountFits(pi0, null_ratios, raw)
 
 
 def half_ratio(cells: Cells, levels: Counts) -> Floats:

@@ -9,8 +9,9 @@ import numpy as np
 from ...kernels.jit import Floats, read_only
 from ...kernels.walsh import count_sums
 from ...tally.bins import ONE_EACH, Tally
+from ...tally.rounding import rounding_step
 from . import peaks
-from .curve import Curve
+from .curve import Polyline, midpoints
 from .hodges_lehmann import MAX_VALUES, hodges_lehmann
 from .objective import objective
 from .region import Box
@@ -25,19 +26,17 @@ CLEAR_ASYMMETRY = 7.88
 
 
 @dataclass(frozen=True, eq=False)
-class Estimate:
+class LocationEstimate:
     locations: Floats
     weights: Floats
     certified: bool = False
     is_capped: bool = False  # Whether a cap holds a weight back.
-    cuts: Floats = field(
-        default_factory=lambda: NO_CUTS
-    )  # Between its clusters, in the box's units.
+    cuts: Floats = field(default_factory=lambda: NO_CUTS)  # Between clusters, in the box's units.
     at_medians: bool = False  # Whether those clusters placed the locations, and not the objective.
 
 
 @dataclass(frozen=True, eq=False)
-class Problem:
+class LocationProblem:
     """The data, and the options that define the estimator for every K."""
 
     tally: Tally
@@ -46,12 +45,22 @@ class Problem:
     literal: bool
     min_weight: float
 
-    @cached_property
-    def curve(self) -> Curve:
-        return Curve.of(self.tally, self.resolution)
+    @classmethod
+    def of(
+        cls, tally: Tally, literal: bool, min_weight: float, resolution: float | None
+    ) -> "LocationProblem":
+        box = Box.of(tally, min_weight)
+        fitted = tally if literal else box.without_strays(tally)
+        if resolution is None:
+            resolution = 0.0 if literal else default_resolution(fitted)
+        return cls(fitted, box, float(resolution), literal, min_weight)
 
     @cached_property
-    def unit_curve(self) -> Curve:
+    def curve(self) -> Polyline:
+        return Polyline.of(self.tally, self.resolution)
+
+    @cached_property
+    def unit_curve(self) -> Polyline:
         return self.box.view(self.curve)
 
     @cached_property
@@ -72,7 +81,7 @@ class Problem:
             valleys = likely if len(likely) >= k - 1 else valleys
         return np.sort(self.box.to_unit(valleys[: k - 1]))
 
-    def solve(self, k: int, effort: Effort = THOROUGH) -> Estimate:
+    def solve(self, k: int, effort: Effort = THOROUGH) -> LocationEstimate:
         """A location in each cluster, unless that misfits and a fit that ignores them does not."""
         held = self._solve(k, effort, self.cuts(k))
         if len(held.cuts) and self.asymmetry_ratio(held) > CLEAR_ASYMMETRY:
@@ -83,7 +92,7 @@ class Problem:
                 return free
         return held
 
-    def _solve(self, k: int, effort: Effort, cuts: Floats) -> Estimate:
+    def _solve(self, k: int, effort: Effort, cuts: Floats) -> LocationEstimate:
         curve = self.unit_curve
         if len(curve.knots) > EXACT_KNOTS and not (self.literal and self.tally.exact):
             # The error of a ramp falls as its width squared, and the standard error as sqrt(n).
@@ -91,12 +100,12 @@ class Problem:
         has_vertices = self.tally.exact and curve.is_discrete and k <= MAX_CERTIFIED_K
         if has_vertices and k == 1 and self.tally.n <= MAX_VALUES:
             centre = hodges_lehmann(self.tally.points, pairs="all", counts=self.tally.counts)
-            return Estimate(np.array([centre]), np.ones(1), certified=True)
+            return LocationEstimate(np.array([centre]), np.ones(1), certified=True)
         search = Search(curve, not self.literal, cuts)
         minimum = search.locate(k, EXHAUSTIVE if has_vertices and effort is THOROUGH else effort)
         locations = self.box.from_unit(minimum.theta)
         if minimum.at_medians:
-            return Estimate(locations, minimum.weights, cuts=cuts, at_medians=True)
+            return LocationEstimate(locations, minimum.weights, cuts=cuts, at_medians=True)
         if has_vertices:
             vertex = _nearest_vertex(self.tally.points, locations)
             there = search.at(self.box.to_unit(vertex), minimum.certified)
@@ -104,9 +113,9 @@ class Problem:
             if inside and there.value <= minimum.value + search.noise:
                 minimum, locations = there, vertex
         is_capped = Search(curve, capped=False).at(minimum.theta).value < minimum.value
-        return Estimate(locations, minimum.weights, minimum.certified, is_capped, cuts)
+        return LocationEstimate(locations, minimum.weights, minimum.certified, is_capped, cuts)
 
-    def variance(self, estimate: Estimate) -> float:
+    def variance(self, estimate: LocationEstimate) -> float:
         seen = self.curve.cells > 0
         points, counts = self.curve.middles[seen], self.curve.cells[seen]
         return component_variance(points, counts, 0.0, estimate, self.literal)
@@ -122,7 +131,7 @@ class Problem:
         error = np.sqrt(self.resolution / self.box.radius * roughness / 120)
         return float(max(np.sqrt(max(value, 0)) - 2 * error, 0) ** 2)
 
-    def asymmetry_ratio(self, estimate: Estimate) -> float:
+    def asymmetry_ratio(self, estimate: LocationEstimate) -> float:
         """The objective over 2 E|W| / n, which bounds its mean if the model holds.
 
         Both stop at the width of the box, so that the noise of far tails hides nothing.
@@ -132,6 +141,15 @@ class Problem:
         bound = 2 * (estimate.weights @ distances @ curve.cells) / curve.n**2
         left = self.beyond_rounding(objective(curve, theta, estimate.weights, reach))
         return left / float(bound) if bound else 0.0  # Then all values are at the locations.
+
+
+def default_resolution(tally: Tally) -> float:
+    """The rounding step, if it is coarse beside the standard error of a location; else 0.
+
+    On rounded data the estimate sticks to the lattice. The commonest value has a share of about
+    0.4 step / sd, so this asks for a step above 2.5 sd / sqrt(n), with sd that of a component.
+    """
+    return rounding_step(tally) if tally.counts.max() > np.sqrt(tally.n) else 0.0
 
 
 def _nearest_vertex(points: Floats, locations: Floats) -> Floats:
@@ -147,11 +165,11 @@ def _nearest_vertex(points: Floats, locations: Floats) -> Floats:
 
 
 def nearest_residuals(points: Floats, locations: Floats) -> Floats:
-    return points - locations[(locations[:-1] / 2 + locations[1:] / 2).searchsorted(points)]
+    return points - locations[(midpoints(locations)).searchsorted(points)]
 
 
 def component_variance(
-    points: Floats, counts: Floats, within: float, estimate: Estimate, literal: bool
+    points: Floats, counts: Floats, within: float, estimate: LocationEstimate, literal: bool
 ) -> float:
     """The sample variance less that of the locations; `within` is what the points leave out.
 

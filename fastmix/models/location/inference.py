@@ -1,27 +1,21 @@
-"""The bootstrap of a location fit, and the test that chooses K. Every refit is global."""
+"""The bootstrap of a location fit. Every refit is global."""
 
-from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
-from ...base.resampling import Multinomial, Replicates, Resampler, Seed, generator, replicate
-from ...base.workers import Workers, report
+from ...base.resampling import Independent, Replicates, Resampler, Seed, replicate
+from ...base.workers import Workers
 from ...kernels.jit import Floats, Ints
-from .component import deconvolve, polish
-from .curve import Curve, pool
-from .estimate import CLEAR_ASYMMETRY, Estimate, Problem, component_variance
-from .posterior import Posterior
+from .component import polish
+from .curve import Polyline, pool
+from .estimate import LocationEstimate, LocationProblem, component_variance
 from .region import Box
 from .search import MAX_CERTIFIED_K, QUICK, Search
 
 EXACT_KNOTS = 512  # Up to here a replicate keeps every distinct value.
 BATCH = 8
-TEST_RESAMPLES = 199
-TEST_LEVEL = 0.05
-STRICT_LEVEL = 0.01
-ENOUGH = 20  # A test stops at this many samples as asymmetric as the data: it cannot reject.
 
 
 def parameters(locations: Floats, weights: Floats, variance: float) -> dict[str, float]:
@@ -31,14 +25,14 @@ def parameters(locations: Floats, weights: Floats, variance: float) -> dict[str,
     return dict(zip([*names, "variance"], values, strict=True))
 
 
-def coarse_size(curve: Curve, k: int) -> int:
+def coarse_size(curve: Polyline, k: int) -> int:
     """Enough knots to keep the error of the ramps a small part of the standard error."""
     if len(curve.knots) <= EXACT_KNOTS:
         return len(curve.knots)
     return min(max(k, 2) * max(96, int(3 * curve.n**0.25)), 4096)
 
 
-def pool_moments(curve: Curve, kept: Ints) -> tuple[Floats, Floats, Floats]:
+def pool_moments(curve: Polyline, kept: Ints) -> tuple[Floats, Floats, Floats]:
     """The count, mean and variance of each cell that the `kept` knots make."""
     counts = pool(curve.cells, kept)
     owner = np.arange(len(counts)).repeat(pool(np.ones(len(curve.cells)), kept).astype(int))
@@ -49,7 +43,7 @@ def pool_moments(curve: Curve, kept: Ints) -> tuple[Floats, Floats, Floats]:
 
 
 @dataclass(frozen=True, eq=False)
-class _Refit:
+class _LocationRefit:
     """Refits counts in fixed cells, within the box of the original fit."""
 
     k: int
@@ -64,21 +58,18 @@ class _Refit:
         return np.array([self._row(cells) for cells in batch])
 
     def _row(self, cells: Floats) -> list[float]:
-        found = Search(Curve(self.knots, cells), not self.literal, self.cuts).locate(self.k, QUICK)
+        found = Search(Polyline(self.knots, cells), not self.literal, self.cuts).locate(
+            self.k, QUICK
+        )
         locations = self.box.from_unit(found.theta)
-        estimate = Estimate(locations, found.weights, at_medians=found.at_medians)
+        estimate = LocationEstimate(locations, found.weights, at_medians=found.at_medians)
         seen = cells > 0
         within = float(cells[seen] @ self.variances[seen])
         variance = component_variance(self.means[seen], cells[seen], within, estimate, self.literal)
-        return [
-            *estimate.locations,
-            *estimate.weights,
-            variance,
-            found.certified or found.at_medians,
-        ]
+        return [*locations, *found.weights, variance, found.certified or found.at_medians]
 
 
-def _refit_polished(problem: Problem, k: int, batch: Floats) -> Floats:
+def _refit_polished(problem: LocationProblem, k: int, batch: Floats) -> Floats:
     """The polish smooths the data, so it needs all the bins of the tally."""
     rows = np.full((len(batch), 2 * k + 2), np.nan)
     for row, counts in zip(rows, batch, strict=True):
@@ -94,8 +85,8 @@ def _refit_polished(problem: Problem, k: int, batch: Floats) -> Floats:
 
 
 def bootstrap(
-    problem: Problem,
-    estimate: Estimate,
+    problem: LocationProblem,
+    estimate: LocationEstimate,
     polished: bool,
     n_resamples: int,
     rng: Seed,
@@ -109,14 +100,16 @@ def bootstrap(
     estimates = parameters(estimate.locations, estimate.weights, problem.variance(estimate))
     names = (*estimates, "certified")
     if polished:
-        draw = Multinomial(problem.tally.n, problem.tally.counts.astype(float))
+        draw = Independent(problem.tally.n, problem.tally.counts.astype(float))
         resampler = Resampler((draw,), partial(_refit_polished, problem, k), names, batch=1)
     else:
         kept = curve.thinning(coarse_size(curve, k))
         counts, means, variances = pool_moments(problem.curve, kept)
         knots = curve.knots[kept]
-        refit = _Refit(k, problem.box, problem.literal, estimate.cuts, knots, means, variances)
-        resampler = Resampler((Multinomial(problem.tally.n, counts),), refit, names, BATCH)
+        refit = _LocationRefit(
+            k, problem.box, problem.literal, estimate.cuts, knots, means, variances
+        )
+        resampler = Resampler((Independent(problem.tally.n, counts),), refit, names, BATCH)
     replicates = replicate(resampler, n_resamples, rng, workers)
 
     notes = []
@@ -129,67 +122,3 @@ def bootstrap(
     if k <= MAX_CERTIFIED_K and (unproven := int((replicates.columns["certified"] == 0).sum())):
         notes.append(f"{unproven:,} refits stopped before their minimum was certified.")
     return estimates, replicates, notes
-
-
-def level_of_test(problem: Problem, k: int) -> float:
-    """It takes more to overrule clusters that the data plainly show."""
-    return STRICT_LEVEL if k == problem.n_peaks > 1 else TEST_LEVEL
-
-
-def fit_pvalue(problem: Problem, estimate: Estimate, rng: Seed, workers: Workers) -> float:
-    """Test that K components suffice: how often do samples from the fit leave as much asymmetry?"""
-    if problem.asymmetry_ratio(estimate) > CLEAR_ASYMMETRY:
-        return 1 / (1 + TEST_RESAMPLES)
-    k, curve = len(estimate.weights), problem.unit_curve
-    size = coarse_size(curve, k)
-    coarse = curve.thin(size)
-    null = _fitted_curve(problem, coarse, estimate)
-    if size < len(curve.knots):  # Bin the samples as the data are, as that leaves some asymmetry.
-        null = null.thin(size)
-    search = Search(coarse, not problem.literal, estimate.cuts)
-    observed = problem.beyond_rounding(search.minimise(k, QUICK).value) - search.noise
-    test = _Test(
-        replace(search, curve=null),
-        problem.tally.n,
-        problem.box.to_unit(estimate.locations),
-        observed,
-        int(generator(rng).integers(1 << 63)),
-    )
-    samples, found = range(TEST_RESAMPLES), 0
-    with closing(workers.map(test, samples, f"testing k={k}", [1] * len(samples))) as results:
-        for drawn, is_as_asymmetric in enumerate(results, 1):
-            if (found := found + is_as_asymmetric) == ENOUGH:
-                return found / drawn
-    return (1 + found) / (1 + TEST_RESAMPLES)
-
-
-@dataclass(frozen=True, eq=False)
-class _Test:
-    """Whether a sample from the curve of `null` leaves as much asymmetry as was `observed`."""
-
-    null: Search
-    n: int
-    theta: Floats
-    observed: float
-    entropy: int
-
-    def __call__(self, sample: int) -> bool:
-        curve = self.null.curve
-        cells = Multinomial(self.n, curve.cells)(np.random.default_rng([self.entropy, sample]), 1)
-        search = replace(self.null, curve=Curve(curve.knots, cells[0]))
-        is_below = search.is_below(self.observed, self.theta, QUICK)
-        report(1)
-        return not is_below
-
-
-def _fitted_curve(problem: Problem, curve: Curve, estimate: Estimate) -> Curve:
-    """Give each value's residual, under its memberships, a random sign and a random location."""
-    box = problem.box
-    theta, members = box.to_unit(estimate.locations), np.ones((1, 1))
-    if len(theta) > 1:
-        x = box.low + box.radius * (1 + curve.middles)
-        members = Posterior.of(deconvolve(problem.tally, estimate))(x)
-    halves = [Curve(curve.knots - t, curve.cells * z) for t, z in zip(theta, members, strict=True)]
-    g = Curve.sum([*halves, *(Curve(-half.knots[::-1], half.cells[::-1]) for half in halves)])
-    shifted = zip(theta, estimate.weights / 2, strict=True)
-    return Curve.sum([Curve(g.knots + t, g.cells * weight) for t, weight in shifted])

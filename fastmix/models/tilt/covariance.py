@@ -3,11 +3,11 @@
 import numpy as np
 
 from ...kernels.jit import Floats
-from .curve import Curve, Line
-from .model import Model
+from .curve import Affine, TiltCurve
+from .model import TiltModel
 
 
-def asymptotic_covariance(model: Model, curve: Curve, line: Line) -> Floats:
+def asymptotic_covariance(model: TiltModel, curve: TiltCurve, line: Affine) -> Floats:
     """The covariance of (pi1, alpha, beta[, gamma]); NaN where it does not exist.
 
     To first order each estimator solves mean W(Y) = mean W(X) w(X), with d the gradient of w, and
@@ -22,7 +22,7 @@ def asymptotic_covariance(model: Model, curve: Curve, line: Line) -> Floats:
     missing = np.full((size, size), np.nan)
     if curve.a == 1 or curve.separated:
         return missing
-    t, control, test, rho = model.objective(model.cells.null, model.cells.test)[:4]
+    t, control, test, rho = model.observed[:4]
     m, n, excess = control.sum(), test.sum(), curve.excess(t)
     w = curve.a + excess
     if model.hellinger and model.literal and not model.cells.known:

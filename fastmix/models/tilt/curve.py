@@ -6,17 +6,17 @@ from typing import NamedTuple
 import numpy as np
 
 from ...kernels.jit import Floats
-from ...kernels.tilt import MAX_EXPONENT
+from ...kernels.tilt import MAX_EXPONENT, Objective
 
 
-class Line(NamedTuple):
+class Affine(NamedTuple):
     """t = shift + slope r, where r is on the user's scale."""
 
     shift: float
     slope: float
 
 
-class Curve(NamedTuple):
+class TiltCurve(NamedTuple):
     """w = a + E, where E = exp(b + beta t + gamma t^2), or exp(b) cosh(beta t) if `folded`.
 
     With infinite beta it is a step: E is 0 below `cut`, exp(b) at it, and infinite beyond.
@@ -51,14 +51,15 @@ class Curve(NamedTuple):
         """The derivative of log E by beta."""
         return t * np.tanh(self.beta * t) if self.folded else t
 
-    def masses(self, t: Floats, pooled: Floats, rho: float) -> tuple[Floats, Floats]:
+    def masses(self, objective: Objective) -> tuple[Floats, Floats]:
         """The fitted F and H: the pooled counts, shared between the samples as the curve says."""
+        t, control, test, rho = objective[:4]
         w = self.ratio(t)
-        f = pooled / (1 - rho + rho * w)
+        f = (control + test) / (1 - rho + rho * w)
         h = f * w
         return f / f.sum(), h / h.sum()
 
-    def parameters(self, line: Line) -> tuple[float, float, float, float]:
+    def parameters(self, line: Affine) -> tuple[float, float, float, float]:
         """pi1, and the alpha, beta and gamma of r."""
         pi1, (shift, slope) = 1 - self.a, line
         if pi1 == 0:
@@ -69,4 +70,4 @@ class Curve(NamedTuple):
         return pi1, alpha, (self.beta + 2 * self.gamma * shift) * slope, self.gamma * slope * slope
 
 
-NO_SIGNAL = Curve(1.0, -math.inf, 0.0, 0.0)
+NO_SIGNAL = TiltCurve(1.0, -math.inf, 0.0, 0.0)
