@@ -171,10 +171,8 @@ def _inflated(rule: ScoreRule) -> str | None:
     )
     if rest is None:
         return None
-    # A null that is too narrow stretches the largest p-values no more than the median.
-    upper = ranking.pvalues[ranking.ranks[:-1].searchsorted(0.8 * n)]
-    stretch = (special.ndtri(upper / 2) / special.ndtri(0.4)) ** 2
-    if stretch > factor * np.exp(9 * np.sqrt(_noise(problem))):
+    # A null that is too narrow leaves the largest p-values flat, and one-sided signal does not.
+    if (top := _slope(ranking, problem, 0.5, 0.8))[0] > 0.1 * (1 - 1 / factor) + 2 * top[1]:
         return None
     # It also fills the tail, which weak signal does not.
     cut = max(0.005, 10 * _noise(problem))
@@ -199,17 +197,23 @@ def _beyond_strong_signal(ranking: Ranking, problem: Problem, factor: float) -> 
 
 
 def _of_the_centre(ranking: Ranking, problem: Problem, factor: float) -> float | None:
-    """The factor that the slope among the large p-values implies, if it is steep.
+    """The factor that the slope among the large p-values implies, if that is most of it.
 
     Signal leaves them nearly flat however much of it there is, but a narrow null does not.
     """
-    below, middle = ranking.count(LARGE), ranking.count(0.5)
-    inner, outer = problem.test.n - middle + 1, middle - below + 1
-    slope = np.log(outer / (0.5 - LARGE) / (inner / 0.5))
-    if slope <= np.log(INFLATED) + 2 * np.sqrt((1 / inner + 1 / outer) * (1 + problem.noise)):
-        return None
+    slope, error = _slope(ranking, problem, LARGE, 0.5)
     # The two stretches' mean squared normal scores differ by 0.8.
-    return float(1 / max(1 - 2 * slope / 0.8, 1 / factor))
+    rest = float(1 / max(1 - 2 * slope / 0.8, 1 / factor))
+    is_steep = slope > max(np.log(INFLATED) + error, 3 * error)
+    return rest if is_steep and rest**2 > factor else None
+
+
+def _slope(ranking: Ranking, problem: Problem, low: float, middle: float) -> tuple[float, float]:
+    """The log of the p-values' density from `low` to `middle`, over that above; and its error."""
+    inner = problem.test.n - ranking.count(middle) + 1
+    outer = ranking.count(middle) - ranking.count(low) + 1
+    slope = np.log(outer / (middle - low) / (inner / (1 - middle)))
+    return float(slope), float(np.sqrt((1 / inner + 1 / outer) * (1 + problem.noise)))
 
 
 def _empirical_advice(problem: Problem) -> str:
