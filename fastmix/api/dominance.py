@@ -150,6 +150,8 @@ def score(data: Any, output: Path, *, by: Any = None, method: str = "cdf", **opt
         Put before the names of the new columns.
     keep : str or list of str
         Write only the rows that meet conditions such as "qvalue<0.05".
+    select : str or list of str
+        Write only these of the input's columns, in this order. pandas' index is always kept.
     **options
         These, and the other keywords, are those of `fit`.
 
@@ -186,7 +188,7 @@ def analyse(
         return job.fit_table(source, selection)[0]
     with open_sink(source, output) as sink:
         request = request_scores(sink, options)
-        fitted, survey = job.fit_table(source, selection, output, sink.survey)
+        fitted, survey = job.fit_table(source, selection, output, sink.survey(request.select))
         fitted = fitted.scorable()
         fitted.write(sink, selection, request, options, job.run, survey)
     return fitted

@@ -23,6 +23,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add(
         "--keep", action="append", metavar="CONDITION", help="write only rows such as 'qvalue<0.05'"
     )
+    add("--select", action="append", metavar="COLUMNS", help="write only these input columns: id,p")
     add("--threshold", type=float, help="the posterior for a call (default: 0.5)")
     fit.add_arguments(parser)
 

@@ -18,16 +18,23 @@ from .selection import ARRAY, Mask, Selection, matching
 
 @dataclass(frozen=True)
 class Request:
-    """The scores to write, and the conditions on the rows to keep."""
+    """The scores and input columns to write, and the conditions on the rows to keep."""
 
     scores: Mapping[str, str]  # The type of each, by its name without the prefix.
     prefix: str
     keep_by_score: tuple[Filter, ...]
     keep_by_column: tuple[Filter, ...]
+    select: tuple[str, ...] | None = None  # None for all.
 
     @classmethod
     def of(
-        cls, source: Source, columns: ScoreColumns, add: Names, prefix: str, keep: Names
+        cls,
+        source: Source,
+        columns: ScoreColumns,
+        add: Names,
+        prefix: str,
+        keep: Names,
+        select: Names = None,
     ) -> "Request":
         types = {**columns.usual, **columns.extra}
         extra = [name.strip().lower() for names in as_list(add) for name in names.split(",")]
@@ -35,15 +42,25 @@ class Request:
             takes = " and ".join(columns.extra) or "no column here"
             raise InputError(f"add takes {takes}, not {min(unknown)!r}")
         scores = {(before + score).lower(): score for before in ("", prefix) for score in types}
+        written = {score: types[score] for score in [*columns.usual, *extra]}
+        selected = None if select is None else _selected(source, select)
+        # A column that is not selected may leave its name to a score.
+        replaced = {prefix + score for score in written} - {
+            *(source.names if selected is None else selected)
+        }
+        inputs = {name.lower() for name in source.names if name not in replaced}
         by_score, by_column = [], []
         for condition in map(Filter.parse, as_list(keep)):
             name = condition.column.lower()
-            if name in map(str.lower, source.names) or name not in scores:
+            if name in inputs or name not in scores:
                 by_column.append(replace(condition, column=source.resolve(condition.column)))
             else:
                 by_score.append(replace(condition, column=scores[name]))
-        written = {score: types[score] for score in [*columns.usual, *extra]}
-        return cls(written, prefix, tuple(by_score), tuple(by_column))
+        return cls(written, prefix, tuple(by_score), tuple(by_column), selected)
+
+    @property
+    def every_row(self) -> bool:
+        return not (self.keep_by_score or self.keep_by_column)
 
     @property
     def needed(self) -> frozenset[str]:
@@ -52,6 +69,14 @@ class Request:
     @property
     def types(self) -> dict[str, pa.DataType]:
         return {self.prefix + name: pa.type_for_alias(kind) for name, kind in self.scores.items()}
+
+
+def _selected(source: Source, select: Names) -> tuple[str, ...]:
+    """Commas separate names, unless a column has them in its own."""
+    names = []
+    for text in map(str, as_list(select)):
+        names += [text] if text in source.names else text.split(",")
+    return tuple(dict.fromkeys(map(source.resolve, names)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,8 +114,9 @@ def annotate(
         request.types,
         [*selection.columns, *(condition.column for condition in request.keep_by_column)],
         identity.hexdigest(),
-        every_row=not (request.keep_by_score or request.keep_by_column),
+        every_row=request.every_row,
         run=run,
+        select=request.select,
     )
     return sink.write(annotation, workers, survey)
 

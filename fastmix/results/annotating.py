@@ -25,6 +25,7 @@ class OutputOptions(TypedDict, total=False):
     add: Names
     prefix: str
     keep: Names
+    select: Names
     threshold: float
 
 
@@ -45,8 +46,8 @@ def request_scores(sink: Sink, options: Mapping[str, Any]) -> Request:
     """Check what is asked for, and that the sink can take it."""
     check_threshold(options.get("threshold", 0.5))
     add, prefix, keep = options.get("add"), options.get("prefix", ""), options.get("keep")
-    request = Request.of(sink.source, COLUMNS, add, prefix, keep)
-    sink.check(request.types)
+    request = Request.of(sink.source, COLUMNS, add, prefix, keep, options.get("select"))
+    sink.check(request.types, request.select, request.every_row)
     return request
 
 
@@ -83,7 +84,7 @@ class MixtureAnnotating(ABC):
         data : data frame, or path, glob, folder or list of paths
         output : path
             Where to write, as in `fastmix.score`. Files need it.
-        add, prefix, keep, threshold
+        add, prefix, keep, select, threshold
             As in `fastmix.score`.
 
         Returns

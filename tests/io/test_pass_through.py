@@ -36,11 +36,11 @@ def in_empty_folder(tmp_path, monkeypatch):
 def refused(monkeypatch):
     """Check that scoring stops before pass 1, with this message, and leaves nothing."""
 
-    def check(data, output, message):
+    def check(data, output, message, **options):
         before = os.listdir()
         with monkeypatch.context() as patch, pytest.raises(InputError, match=message):
             patch.setattr(api, "read_table", None)
-            fastmix.score(data, output, **OPTIONS)
+            fastmix.score(data, output, **OPTIONS, **options)
         assert os.listdir() == before
 
     return check
@@ -200,13 +200,19 @@ def test_duckdb_reads_its_own_types_back(expression):
         ("'POINT(1 2)'::geometry", ", geoparquet_version 'V2'", "GEOMETRY"),
     ],
 )
-def test_types_that_would_change_are_refused(refused, expression, settings, kind, output):
+def test_types_that_would_change_are_copied_or_refused(refused, expression, settings, kind, output):
     try:
         from_duckdb(expression, settings)
         pq.read_schema("in.parquet")
     except (duckdb.Error, OSError):
         pytest.skip(f"these versions of DuckDB and pyarrow do not both know {kind}")
-    refused("in.parquet", output, f"column 'x' is {kind}")
+    refused("in.parquet", output, f"column 'x' is {kind}", keep="z>1")
+    if output == "out.csv":
+        refused("in.parquet", output, f"column 'x' is {kind}")
+    else:
+        fastmix.score("in.parquet", output, **OPTIONS)
+        assert in_duckdb(output.replace("/", "/in.parquet")) == in_duckdb("in.parquet")
+    fastmix.score("in.parquet", output, keep="z>1", select="z", **OPTIONS)
     assert fastmix.fit("in.parquet", **OPTIONS).n == N
 
 

@@ -19,7 +19,7 @@ from fastmix.base.workers import Workers
 from fastmix.cli.main import run
 from fastmix.io import open_source, write_table
 from fastmix.io.paths.markers import record_of
-from fastmix.io.sinks import rows
+from fastmix.io.sinks import writer
 from tests.io.helpers import batches, copy, numbers, table, twice
 
 moto = pytest.importorskip("moto.server")
@@ -101,7 +101,7 @@ def test_listing(bucket, key):
 def test_a_file_is_replaced_whole_or_not_at_all(bucket, monkeypatch):
     output = bucket.uri("out.parquet")
     copy(bucket.uri("in"), output, workers=Workers(2))
-    monkeypatch.setattr(rows, "MAX_S3_BYTES", -1)
+    monkeypatch.setattr(writer, "MAX_S3_BYTES", -1)
     with pytest.raises(InputError, match=r"limit of .* one file in S3"):
         copy(bucket.uri("in"), output)
     assert numbers(output, "twice").tolist() == [4, 20]

@@ -22,7 +22,7 @@ from ..paths.listing import is_hidden, partition_values
 from ..paths.markers import COMPLETE, MANIFEST, RECORDS, foreign_files, record_of
 from ..paths.storage import Location, failing_as
 from ..source import REMOTE_REQUESTS, Source
-from .rows import RowWriter
+from .writer import Writer
 
 _STAGING = ".fastmix-partial"
 _RECEIPT = re.compile(r"(?P<draft>(?P<run>\w+)-(?P<index>\d+)-\w+)\.(?P<rows>\d+)\.done")
@@ -83,7 +83,7 @@ def write_folder(
     source: Source,
     output: Location,
     extension: str,
-    writer: RowWriter,
+    writer: Writer,
     workers: Workers,
     identity: str,
 ) -> int:
@@ -127,7 +127,7 @@ def _clear(staging: Location) -> None:
     staging.remove_folder()
 
 
-def _fingerprint(source: Source, extension: str, writer: RowWriter, identity: str) -> str:
+def _fingerprint(source: Source, extension: str, writer: Writer, identity: str) -> str:
     if not source.files:  # Nothing tells whether a data frame is the same as last time.
         return unique_name()
     paths = [file.location.path for file in source.files]
@@ -146,7 +146,7 @@ def _finished_drafts(staging: Location, run: str) -> dict[int, Draft]:
 
 
 def _write_part(
-    writer: RowWriter, staging: Location, run: str, threads: int, task: tuple[int, Part]
+    writer: Writer, staging: Location, run: str, threads: int, task: tuple[int, Part]
 ) -> tuple[int, Draft]:
     index, part = task
     name = f"{run}-{index}-{unique_name()}"

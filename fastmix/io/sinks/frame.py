@@ -1,5 +1,6 @@
 """The sink that returns a data frame. The frame's own columns are never converted."""
 
+from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from typing import Any
@@ -29,8 +30,20 @@ class FrameSink(Sink):
             for (name, kind), *column in zip(annotation.added.items(), *pieces, strict=True)
         }
         keep = None if masks[0] is None else np.concatenate(masks)
+        library, frame = library_of(self.frame), self.frame
+        if (select := annotation.select) is not None:
+            frame = _selected(frame, library, select if library else self.selected(select))
         attach = {"pandas": _to_pandas, "polars": _to_polars, None: _to_arrow}
-        return attach[library_of(self.frame)](self.frame, added, keep)
+        return attach[library](frame, added, keep)
+
+
+def _selected(frame: Any, library: str | None, names: Sequence[str]) -> Any:
+    if library == "pandas":  # Its labels need not be text, and a name may be its index's.
+        places = {str(label): place for place, label in enumerate(frame.columns)}
+        return frame.iloc[:, [places[name] for name in names if name in places]]
+    if library == "polars":  # Its `select` would take some names for patterns.
+        return type(frame)([frame.get_column(name) for name in names])
+    return frame.select([name for name in names if name in frame.schema.names])
 
 
 def _to_pandas(frame: Any, added: dict[str, pa.Array], keep: Any) -> Any:
@@ -46,7 +59,8 @@ def _to_pandas(frame: Any, added: dict[str, pa.Array], keep: Any) -> Any:
 def _to_polars(frame: Any, added: dict[str, pa.Array], keep: Any) -> Any:
     import polars as pl
 
-    frame = frame.with_columns([pl.Series(name, column) for name, column in added.items()])
+    columns = [pl.Series(name, column) for name, column in added.items()]
+    frame = frame.with_columns(columns) if frame.width else pl.DataFrame(columns)
     return frame if keep is None else frame.filter(pl.Series(keep))
 
 

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from itertools import islice, product
 from typing import Any
 
@@ -15,17 +15,24 @@ from ..batch import Part
 from ..columns import is_number, is_text
 from ..extensions import is_coded
 from ..pandas_index import with_range_again
+from ..parquet.footer import Footer
+from ..parquet.reader import ParquetPart
+from ..parquet.stored_types import marks
 from ..paths.atomic import check_writable, drafts_for, publish, unique_name
 from ..paths.storage import Location, PathLike, failing_as
-from ..source import Source
+from ..source import REMOTE_REQUESTS, Source
 from ..text.types import NO_SURVEY, Survey
 from .folder import check_folder, folder_columns, write_folder
 from .frame import FrameSink
 from .rows import RowWriter, extension_of, format_for, typed, with_added
-from .sink import Annotation, Sink
+from .sink import Annotation, Select, Sink
+from .splice import Footers, SplicingWriter, can_splice
 from .standard_output import destination
+from .writer import Writer
 
 RUN_KEY = b"fastmix"  # In a Parquet file's metadata.
+# Many row groups with fewer rows than this are quicker to join than to copy, and then smaller.
+SMALL_GROUP, FEW_GROUPS = 5000, 20
 
 
 @contextmanager
@@ -47,55 +54,90 @@ class FileSink(Sink):
     def extension(self) -> str:
         return extension_of(self.location)
 
-    @property
-    def survey(self) -> Survey:
+    def survey(self, select: Select = None) -> Survey:
         needs_types = self.source.is_text and self.extension == ".parquet"
-        return Survey.of(self.source) if needs_types else NO_SURVEY
+        return Survey.of(self.source, self.selected(select)) if needs_types else NO_SURVEY
 
-    def check(self, added: Mapping[str, pa.DataType]) -> None:
-        self._check_place(added)
+    def check(
+        self, added: Mapping[str, pa.DataType], select: Select = None, every_row: bool = True
+    ) -> None:
+        self._check_place(added, select)
         source = self.source
-        form = format_for(self.extension, source.schema)
-        if doubtful := [field for field in source.schema if not _is_plain(field)]:
+        passed = self._passed(source.schema, select, every_row)
+        doubtful = [field for field in passed if not _is_plain(field)]
+        if (doubtful or any(map(marks, passed))) and self._splices(passed, added, every_row):
+            return
+        form = format_for(self.extension, passed)
+        if doubtful:
             with closing(source.parts[0].batches([field.name for field in doubtful])) as batches:
                 for batch, field in product(islice(batches, 1), doubtful):
                     form.check(typed(batch, field), field)
 
-    def _check_place(self, added: Mapping[str, pa.DataType]) -> None:
+    def _check_place(self, added: Mapping[str, pa.DataType], select: Select) -> None:
         if self.source.listing is not None:
             self.source.listing.check_apart_from(self.location)
         with failing_as("write", self.location.name):
             self._check_writable()
-        super().check(added)
+        super().check(added, select)
 
     def _check_writable(self) -> None:
         check_writable(self.location)
 
     def write(self, annotation: Annotation, workers: Workers, survey: Survey | None = None) -> Any:
         """Return the number of rows written."""
-        source, added = self.source, annotation.added
-        self._check_place(added)
-        if survey is None and (survey := self.survey).fits:
+        source, select = self.source, annotation.select
+        self._check_place(annotation.added, select)
+        if survey is None and (survey := self.survey(select)).fits:
             survey = survey.completed(source, workers)
-        passed = self._passed(survey.schema(source) if survey.fits else source.schema, annotation)
+        schema = survey.schema(source) if survey.fits else source.schema
+        passed = self._passed(schema, select, annotation.every_row)
         if annotation.run:
             record = {RUN_KEY: json.dumps(annotation.run).encode()}
             passed = passed.with_metadata((passed.metadata or {}) | record)
         pa.default_memory_pool().release_unused()  # What the threads of pass 1 left behind.
-        form = format_for(self.extension, with_added(passed, added), source)
-        writer = RowWriter(self.location.name, passed, dict(added), annotation.annotate, form)
-        return self._publish(writer, workers, annotation.identity)
+        return self._publish(self._writer(passed, annotation), workers, annotation.identity)
 
-    def _passed(self, schema: pa.Schema, annotation: Annotation) -> pa.Schema:
-        ids, is_whole = (
-            self.source.parts[0].ids,
-            annotation.every_row and len(self.source.files) < 2,
-        )
-        if ids and is_whole and self.extension == ".parquet":
+    def _writer(self, passed: pa.Schema, annotation: Annotation) -> Writer:
+        added = dict(annotation.added)
+        job = self.location.name, passed, added, annotation.annotate, annotation.needs
+        if self._splices(passed, added, annotation.every_row):
+            return SplicingWriter(*job, self._footers)
+        form = format_for(self.extension, with_added(passed, added), self.source, added)
+        return RowWriter(*job, form)
+
+    def _splices(
+        self, passed: pa.Schema, added: Mapping[str, pa.DataType], every_row: bool
+    ) -> bool:
+        """Whether to copy the stored columns as they are."""
+        parts = [part for part in self.source.parts if isinstance(part, ParquetPart)]
+        if not (parts and every_row and self.extension == ".parquet"):
+            return False
+        groups = sum(len(part.row_groups) for part in parts)
+        is_scattered = groups > max(FEW_GROUPS, sum(part.size for part in parts) / SMALL_GROUP)
+        if is_scattered and all(_is_plain(field) and not marks(field) for field in passed):
+            return False
+        return bool(self._footers) and can_splice(self._footers, passed.names, added)
+
+    @cached_property
+    def _footers(self) -> Footers:
+        """Those of all the files that have rows, or none."""
+        parts = (part for part in self.source.parts if isinstance(part, ParquetPart))
+        files = list(dict.fromkeys(part.file for part in parts))
+        workers = Workers(REMOTE_REQUESTS if files[0].location.store else 1)
+        found = zip(files, workers.map(Footer.of, files), strict=True)
+        footers = {file.location: footer for file, footer in found if footer}
+        return footers if len(footers) == len(files) else {}
+
+    def _selected(self, schema: pa.Schema, select: Select) -> pa.Schema:
+        return pa.schema(map(schema.field, self.selected(select)), schema.metadata)
+
+    def _passed(self, schema: pa.Schema, select: Select, every_row: bool) -> pa.Schema:
+        schema, ids = self._selected(schema, select), self.source.parts[0].ids
+        if ids and every_row and len(self.source.files) < 2 and self.extension == ".parquet":
             return with_range_again(schema, *ids)
         return schema
 
-    def _publish(self, writer: RowWriter, workers: Workers, identity: str) -> int:
+    def _publish(self, writer: Writer, workers: Workers, identity: str) -> int:
         with drafts_for(self.location) as drafts:
             threads = workers.threads if workers.client is None else 1
             task = partial(_write_draft, writer, drafts, threads)
@@ -113,11 +155,11 @@ class FolderSink(FileSink):
     def _check_writable(self) -> None:
         check_folder(self.location)
 
-    def _passed(self, schema: pa.Schema, annotation: Annotation) -> pa.Schema:
-        in_paths = folder_columns(self.source)
+    def _passed(self, schema: pa.Schema, select: Select, every_row: bool) -> pa.Schema:
+        schema, in_paths = self._selected(schema, select), folder_columns(self.source)
         return pa.schema([field for field in schema if field.name not in in_paths], schema.metadata)
 
-    def _publish(self, writer: RowWriter, workers: Workers, identity: str) -> int:
+    def _publish(self, writer: Writer, workers: Workers, identity: str) -> int:
         return write_folder(self.source, self.location, self.extension, writer, workers, identity)
 
 
@@ -128,7 +170,7 @@ def _is_plain(field: pa.Field) -> bool:
 
 
 def _write_draft(
-    writer: RowWriter, drafts: Location, threads: int, parts: Sequence[Part]
+    writer: Writer, drafts: Location, threads: int, parts: Sequence[Part]
 ) -> tuple[Location, int]:
     draft = drafts / unique_name()  # A task that is retried may still be running elsewhere.
     return draft, writer.write(parts, draft, threads)

@@ -30,9 +30,10 @@ _CHOOSES_TIME_ZONE = "write_time_adjusted_to_utc" in inspect.signature(pq.Parque
 class ParquetFormat:
     schema: pa.Schema
     settings: dict[str, bool]  # Those of the writer that keep the input's timestamps and times.
+    scores: frozenset[str] = frozenset()  # They repeat, though too seldom for a sample to show.
 
     @classmethod
-    def of(cls, schema: pa.Schema) -> "ParquetFormat":
+    def of(cls, schema: pa.Schema, scores: Iterable[str] = ()) -> "ParquetFormat":
         """Refuse the columns that would come out as another type."""
         holders: dict[str, str] = {}
         for field in schema:
@@ -55,7 +56,8 @@ class ParquetFormat:
         elif TIME in holders:
             raise InputError(f"column {holders[TIME]!r} is TIME, which needs a newer pyarrow")
         fields = [_storable(marked(field, [])) for field in schema]
-        return cls(pa.schema(fields, _still_valid(schema.metadata or {}) or None), settings)
+        metadata = still_valid(schema.metadata or {}, schema.names)
+        return cls(pa.schema(fields, metadata or None), settings, frozenset(scores))
 
     def check(self, column: pa.Array, field: pa.Field) -> None:
         """Try some rows, since pyarrow cannot write every type, or read all that it writes."""
@@ -77,7 +79,9 @@ class ParquetFormat:
     def write(self, stream: pa.NativeFile, tables: Iterable[pa.RecordBatch]) -> None:
         groups = _row_groups(tables, self.schema)
         group = next(groups)
-        writer = pq.ParquetWriter(stream, self.schema, **_options(group), **self.settings)
+        writer = pq.ParquetWriter(
+            stream, self.schema, **_options(group, self.scores), **self.settings
+        )
         try:
             while group is not None:
                 writer.write_table(group, row_group_size=max(len(group), 1))
@@ -153,12 +157,14 @@ def _joined(held: list[pa.RecordBatch], schema: pa.Schema, coded: list[int]) -> 
     return table
 
 
-def _options(sample: pa.Table) -> dict[str, Any]:
+def _options(sample: pa.Table, scores: frozenset[str]) -> dict[str, Any]:
     """Spend time on a column only where it saves space or lets readers skip row groups."""
     varied = [
         field
         for field, column in zip(sample.schema, sample.columns, strict=True)
-        if (is_number(field.type) or is_text(field.type)) and distinct_share(column) > REPETITIVE
+        if field.name not in scores
+        and (is_number(field.type) or is_text(field.type))
+        and distinct_share(column) > REPETITIVE
     ]
     leaves = _leaves(sample.schema)
     fractions = {field.name for field in varied if pa.types.is_floating(field.type)}
@@ -180,7 +186,8 @@ def _leaves(schema: pa.Schema) -> set[str]:
     return {column.path for column in pq.read_metadata(pa.BufferReader(sink.getvalue())).schema}
 
 
-def _still_valid(metadata: dict[bytes, bytes]) -> dict[bytes, bytes]:
+def still_valid(metadata: dict[bytes, Any], names: list[str]) -> dict[bytes, Any]:
+    """What stays true of a table that gains columns, and keeps those that are named."""
     kept = {key: value for key, value in metadata.items() if key not in _STALE_METADATA}
     if b"pandas" in kept:
         described = json.loads(kept[b"pandas"])
@@ -188,4 +195,13 @@ def _still_valid(metadata: dict[bytes, bytes]) -> dict[bytes, bytes]:
         if len(levels) > 1 or any(level["pandas_type"] not in _TEXT_LABELS for level in levels):
             described["column_indexes"] = []  # pandas would read "qvalue" as a number or a tuple.
         kept[b"pandas"] = json.dumps(described).encode()
+    with suppress(ValueError, TypeError, KeyError, AttributeError):
+        described = json.loads(kept[b"geo"])
+        shapes = {name: shape for name, shape in described["columns"].items() if name in names}
+        if not shapes:
+            del kept[b"geo"]
+        elif shapes != described["columns"]:
+            if described.get("primary_column") not in shapes:
+                described["primary_column"] = next(iter(shapes))
+            kept[b"geo"] = json.dumps(described | {"columns": shapes}).encode()
     return kept

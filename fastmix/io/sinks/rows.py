@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Generator, Iterable, Mapping, Sequence
-from contextlib import closing
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -13,13 +12,12 @@ from ...base.errors import InputError
 from ..batch import Batch, Part
 from ..columns import from_numpy, take_rows
 from ..overlap import overlapped
-from ..paths.storage import Location, failing_as
+from ..paths.storage import Location
 from ..source import Source
 from ..spelling import without_missing
 from .parquet import ParquetFormat
-from .sink import Annotate
+from .writer import Piece, Writer
 
-MAX_S3_BYTES = 5 << 30  # The most that S3 copies in one request, which is how a draft is moved.
 _EXTENSION = re.compile(r"\.(parquet|(csv|tsv|txt)(\.gz)?)$", re.I)
 
 
@@ -45,52 +43,36 @@ def extension_of(output: Location, default: str | None = None) -> str:
     return default
 
 
-def format_for(extension: str, schema: pa.Schema, source: Source | None = None) -> Format:
+def format_for(
+    extension: str, schema: pa.Schema, source: Source | None = None, added: Iterable[str] = ()
+) -> Format:
     if extension == ".parquet":
-        return ParquetFormat.of(schema)
+        return ParquetFormat.of(schema, added)
     from .text import TextFormat
 
     if source is None or not source.is_text:
         return TextFormat.of(extension, schema, (), typed=True)
     # A workbook's "=A1" is text there, as a folder's name is. Only a text file's was live already.
     from_sheet = any(part.sheet is not None for part in source.parts)
-    verbatim = () if from_sheet else set(source.names) - set(source.parts[0].folders)
+    verbatim = () if from_sheet else set(source.names) - {*source.parts[0].folders, *added}
     return TextFormat.of(extension, schema, verbatim, typed=False)
 
 
 @dataclass(frozen=True)
-class RowWriter:
-    """Writes parts to a file, with columns added. A thread or a cluster's worker runs it."""
+class RowWriter(Writer):
+    """Decodes the rows and encodes them again, from any source to any format."""
 
-    output: str  # For messages.
-    passed: pa.Schema
-    added: Mapping[str, pa.DataType]
-    annotate: Annotate
     format: Format
 
-    def write(self, parts: Sequence[Part], file: Location, threads: int = 1) -> int:
-        """Return the number of rows written."""
-        rows = 0
+    def _pieces(
+        self, parts: Sequence[Part], file: Location, threads: int
+    ) -> Generator[Piece, None, None]:
+        columns = [*self.passed.names, *self.needs]
+        batches = (batch for part in parts for batch in part.batches(columns, threads))
+        return overlapped(self._encode, batches, threads)
 
-        def counted(pieces: Iterable[tuple[int, Any]]) -> Generator[Any, None, None]:
-            nonlocal rows
-            for count, piece in pieces:
-                rows += count
-                if file.store.startswith("s3") and stream.tell() > MAX_S3_BYTES:
-                    raise InputError(
-                        f"{self.output} would pass the limit of {MAX_S3_BYTES >> 30} GiB for one "
-                        "file in S3; end it with / to write a folder of parts"
-                    )
-                yield piece
-
-        batches = (batch for part in parts for batch in part.batches(None, threads))
-        with (
-            failing_as("write", self.output),
-            file.create() as stream,
-            closing(overlapped(self._encode, batches, threads)) as pieces,
-        ):
-            self.format.write(stream, counted(pieces))
-        return rows
+    def _store(self, stream: pa.NativeFile, pieces: Iterable[Any]) -> None:
+        self.format.write(stream, pieces)
 
     def _encode(self, batch: Batch) -> tuple[int, Any]:
         values, keep = self.annotate(batch)

@@ -16,6 +16,7 @@ from ..source import Source
 from ..text.types import NO_SURVEY, Survey
 
 Annotate = Callable[[Batch], tuple[Sequence[NDArray[Any]], Mask | None]]
+Select = Sequence[str] | None  # The source's columns to pass on, in order; None for all.
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,21 +34,33 @@ class Annotation:
     identity: str
     every_row: bool = False  # A promise that `annotate` keeps them all.
     run: Mapping[str, Any] = field(default_factory=dict)
+    select: Select = None
 
 
 @dataclass(frozen=True, eq=False)
 class Sink(ABC):
     source: Source
 
-    @property
-    def survey(self) -> Survey:
+    def survey(self, select: Select = None) -> Survey:
         """What `write` must learn from all the rows. An earlier pass can see to it."""
         return NO_SURVEY
 
-    def check(self, added: Mapping[str, pa.DataType]) -> None:
+    def selected(self, select: Select) -> list[str]:
+        """The columns to pass on. pandas' index stays with its rows."""
+        if select is None:
+            return self.source.names
+        index = (self.source.schema.pandas_metadata or {}).get("index_columns", [])
+        return list(
+            dict.fromkeys([*select, *(name for name in self.source.names if name in index)])
+        )
+
+    def check(
+        self, added: Mapping[str, pa.DataType], select: Select = None, every_row: bool = True
+    ) -> None:
         """Raise now, before any long work, for all that would stop `write`."""
+        passed = set(self.selected(select))
         for name in added:
-            if name in self.source.names:
+            if name in passed:
                 raise InputError(
                     f"{self.source.name} already has a column {name!r}; "
                     "give a `prefix` for the new columns"
@@ -55,4 +68,4 @@ class Sink(ABC):
 
     @abstractmethod
     def write(self, annotation: Annotation, workers: Workers, survey: Survey | None = None) -> Any:
-        """Pass on every row and column with the added ones, whole or not at all."""
+        """Pass on the rows with the added columns, whole or not at all."""

@@ -4,6 +4,7 @@ Parquet needs its types before the first row, and chromosome X may come in the l
 are surveyed first: along with a pass that the caller makes anyway, or else in one of its own.
 """
 
+from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import dataclass
 from enum import IntFlag, auto
@@ -41,8 +42,8 @@ class Survey:
     fits: dict[str, Fits]
 
     @classmethod
-    def of(cls, source: Source) -> "Survey":
-        stored = (name for name in source.names if name not in source.parts[0].folders)
+    def of(cls, source: Source, names: Iterable[str]) -> "Survey":
+        stored = (name for name in names if name not in source.parts[0].folders)
         return cls(dict.fromkeys(stored, _ANYTHING))
 
     def seeing(self, batch: Batch) -> "Survey":
