@@ -17,6 +17,7 @@ from .names import loosely
 from .spelling import (
     ANY_BOUNDS,
     NUMBER,
+    PlainNumbers,
     first_non_number,
     is_number_or_bound,
     parse_numbers,
@@ -25,6 +26,7 @@ from .spelling import (
 
 BATCH_ROWS = 1 << 16
 BATCH_BYTES = 4 << 20
+WHOLE_LINE = "\0line"  # No column of a text file can have this name.
 
 
 @dataclass(eq=False)
@@ -36,6 +38,7 @@ class Batch:
     start: int = 0  # How many rows of the file come before.
     decimal: str | None = None  # The decimal mark of delimited text; None where columns have types.
     _numbers: dict[str, NDArray[np.float64]] = field(default_factory=dict, repr=False)
+    _plain: dict[str, PlainNumbers] = field(default_factory=dict, repr=False)
 
     def __len__(self) -> int:
         return int(self.table.num_rows)
@@ -52,13 +55,33 @@ class Batch:
         if column in self._numbers:
             return self._numbers[column]
         stored = values = decoded(self.table.column(column))
+        if (plain := self.plain_numbers(column)) is not None and not len(plain.others):
+            self._numbers[column] = plain.numbers
+            return plain.numbers
+        if plain is not None and len(plain.others) < len(self) / 2:
+            stored = values = stored.take(from_numpy(plain.others))
+        else:
+            plain = None
         if bounds and is_text(stored.type):
             values = without_bounds(stored, bounds)
-        numbers = to_numpy(self._numeric(values, column), np.nan).astype(np.float64, copy=False)
+        read = self._numeric(values, column, None if plain is None else plain.others)
+        numbers = to_numpy(read, np.nan).astype(np.float64, copy=False)
+        if plain is not None:
+            numbers, others = plain.numbers.copy(), numbers
+            numbers[plain.others] = others
         numbers.flags.writeable = False
         if values is stored:
             self._numbers[column] = numbers
         return numbers
+
+    def plain_numbers(self, column: str) -> PlainNumbers | None:
+        """For a column of a text file, those of its numbers that are quick to read."""
+        text = self.table.column(column)
+        if self.decimal != "." or text.type != pa.string() or text.null_count:
+            return None
+        if column not in self._plain:
+            self._plain[column] = PlainNumbers.of(text)
+        return self._plain[column]
 
     def comparable(self, column: str) -> NDArray[np.float64]:
         """As `numbers`, but with <0.001 just below 0.001, so that it meets the filter p<0.001."""
@@ -73,13 +96,15 @@ class Batch:
             numbers = np.where(beyond, np.nextafter(numbers, side), numbers)
         return numbers
 
-    def _numeric(self, values: pa.Array, column: str) -> pa.Array:
+    def _numeric(self, values: pa.Array, column: str, rows: NDArray[np.intp] | None) -> pa.Array:
+        """The `values` are those of some `rows`, or of all."""
         if is_text(values.type):
             decimal = self.decimal or "."
             try:
                 return parse_numbers(values, decimal)
             except pa.ArrowInvalid:
                 index = first_non_number(values, decimal)
+            index = index if rows is None else int(rows[index])
             value = self.table.column(column)[index].as_py()
             found = f"{self.where(index)} is {value[:60]!r}{_hint(value, column, decimal)}"
             raise InputError(f"column {column!r} must be numbers, but {found}")
@@ -136,6 +161,14 @@ class Part(ABC):
         A row of totals is then an error, unless its label is among the values that are `filtered`.
         """
         return self
+
+    def with_lines(self, names: Sequence[str], separator: str) -> "Part | None":
+        """The same rows, if they are lines of text with just these columns.
+
+        A batch then has either every column, or beside those that are asked for WHOLE_LINE: each
+        row's cells with this separator between them, and a line feed. No cell needs quotes.
+        """
+        return None
 
     def batches(
         self, columns: Sequence[str] | None = None, threads: int = 1

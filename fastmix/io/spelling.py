@@ -1,10 +1,13 @@
 """How text spells numbers and missing values."""
 
 import re
+from typing import NamedTuple
 
+import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
-from .columns import from_strings, text_bytes, text_scalar
+from .columns import from_strings, text_bytes, text_offsets, text_scalar
 
 NO_LABEL = frozenset(["", ".", "NA", "#NA", "N/A", "#N/A", "<NA>", "NULL", "\\N", "NaN", "nan"])
 # Among numbers these are missing too; as labels, "-" is a strand and "None" a treatment.
@@ -69,6 +72,25 @@ def parse_numbers(text: pa.Array, decimal: str = ".") -> pa.Array:
     except pa.ArrowInvalid:  # Padding and the typographic minus are too rare to look for first.
         text = pc.replace_substring(pc.utf8_trim_whitespace(text), "\u2212", "-")
         return without_missing(text).cast(pa.float64())
+
+
+class PlainNumbers(NamedTuple):
+    """The cells of a string column that are short numbers, spelled as programs spell them."""
+
+    numbers: NDArray[np.float64]  # NaN for the others.
+    others: NDArray[np.intp]
+    has_whole: bool
+    has_fractional: bool
+
+    @classmethod
+    def of(cls, text: pa.Array) -> "PlainNumbers":
+        from ..kernels.jit import read_only
+        from ..kernels.numerals import FRACTIONAL, OTHER, WHOLE, read_numerals
+
+        numbers, content = np.empty(len(text)), np.frombuffer(text.buffers()[2] or b"", np.uint8)
+        kinds = read_numerals(read_only(content), read_only(text_offsets(text)), numbers)
+        others = np.flatnonzero(np.isnan(numbers)) if kinds & OTHER else np.empty(0, np.intp)
+        return cls(read_only(numbers), others, bool(kinds & WHOLE), bool(kinds & FRACTIONAL))
 
 
 def first_non_number(text: pa.Array, decimal: str) -> int:

@@ -6,7 +6,7 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import islice, product
-from typing import Any
+from typing import Any, cast
 
 import pyarrow as pa
 
@@ -103,6 +103,12 @@ class FileSink(Sink):
         if self._splices(passed, added, annotation.every_row):
             return SplicingWriter(*job, self._footers)
         form = format_for(self.extension, with_added(passed, added), self.source, added)
+        if self.extension != ".parquet" and passed.names and added:
+            from .endings import KINDS
+            from .lines import LineWriter
+
+            if all(kind in KINDS for kind in added.values()):
+                return LineWriter(*job, cast(Any, form))
         return RowWriter(*job, form)
 
     def _splices(

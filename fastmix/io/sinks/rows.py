@@ -67,9 +67,11 @@ class RowWriter(Writer):
     def _pieces(
         self, parts: Sequence[Part], file: Location, threads: int
     ) -> Generator[Piece, None, None]:
-        columns = [*self.passed.names, *self.needs]
-        batches = (batch for part in parts for batch in part.batches(columns, threads))
+        batches = (batch for part in parts for batch in self._batches(part, threads))
         return overlapped(self._encode, batches, threads)
+
+    def _batches(self, part: Part, threads: int) -> Iterable[Batch]:
+        return part.batches([*self.passed.names, *self.needs], threads)
 
     def _store(self, stream: pa.NativeFile, pieces: Iterable[Any]) -> None:
         self.format.write(stream, pieces)
@@ -100,4 +102,6 @@ def typed(batch: Batch, field: pa.Field) -> pa.Array:
         return column.cast(field.type)
     if pa.types.is_floating(field.type):
         return from_numpy(batch.numbers(field.name))
+    if (plain := batch.plain_numbers(field.name)) and not len(plain.others):
+        return from_numpy(plain.numbers.astype(np.int64))
     return without_missing(column).cast(field.type)

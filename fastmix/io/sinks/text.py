@@ -1,7 +1,7 @@
 """Write delimited text. Batches are formatted and compressed apart, so threads share the work."""
 
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -64,13 +64,22 @@ class TextFormat:
     def encode(self, table: pa.RecordBatch) -> bytes | pa.Buffer:
         if not len(table):
             return b""
-        return self._lines(list(map(self._cells, table.columns, self.schema)))
+        return self.packed(text_bytes(self.lines(table.columns)))
+
+    def lines(self, columns: Sequence[pa.Array]) -> pa.Array:
+        """Each row of the first columns, with a line feed."""
+        return self._lines(list(map(self._cells, columns, self.schema)))
+
+    def packed(self, lines: pa.Buffer) -> bytes | pa.Buffer:
+        # A run of gzip members is one valid gzip file.
+        return zlib.compress(lines, GZIP_LEVEL, wbits=31) if self.gzipped else lines
 
     def write(self, stream: pa.NativeFile, encoded: Iterable[bytes | pa.Buffer]) -> None:
         names = from_strings(self.schema.names)
         is_verbatim = from_numpy(np.array([name in self.verbatim for name in self.schema.names]))
         names = self._quoted(pc.if_else(is_verbatim, names, _defused(names)))
-        stream.write(self._lines([names[i : i + 1] for i in range(len(names))]))
+        header = self._lines([names[i : i + 1] for i in range(len(names))])
+        stream.write(self.packed(text_bytes(header)))
         for piece in encoded:
             stream.write(piece)
 
@@ -102,13 +111,11 @@ class TextFormat:
         escaped = pc.replace_substring(text, '"', '""')
         return _wrapped(text, pc.match_substring_regex(text, f"[{special}]"), '"', escaped, '"')
 
-    def _lines(self, cells: list[pa.Array]) -> bytes | pa.Buffer:
-        if len(cells) == 1:  # An empty line would be no row.
+    def _lines(self, cells: list[pa.Array]) -> pa.Array:
+        if len(self.schema) == 1:  # An empty line would be no row.
             cells = [pc.replace_substring_regex(pc.coalesce(cells[0], text_scalar("")), "^$", '""')]
         last = _joined([cells[-1], text_scalar("\n")], "")
-        lines = text_bytes(_joined([*cells[:-1], last], self.separator))
-        # A run of gzip members is one valid gzip file.
-        return zlib.compress(lines, GZIP_LEVEL, wbits=31) if self.gzipped else lines
+        return _joined([*cells[:-1], last], self.separator) if cells[:-1] else last
 
 
 def _defused(text: pa.Array) -> pa.Array:

@@ -29,13 +29,15 @@ def read_blocks(raw: pa.NativeFile, name: str, encoding: str, size: int) -> Iter
     except (LookupError, UnicodeError):
         raise InputError(f"there is no text encoding named {encoding!r}") from None
     decoder = codecs.getincrementaldecoder(encoding)()
+    is_utf8 = codecs.lookup(encoding).name == "utf-8"
     rest = start = b""
     with decompressed(raw, name) as stream:
         while True:
             data = stream.read(max(size, len(rest)))
             start = start or data[:512]
             try:
-                block = decoder.decode(data, final=not data).encode()
+                is_ready = is_utf8 and data.isascii() and not decoder.getstate()[0]
+                block = data if is_ready else decoder.decode(data, final=not data).encode()
             except UnicodeError as error:
                 reason = getattr(error, "reason", str(error))
                 raise not_text(start, name, encoding, reason) from None
@@ -43,13 +45,14 @@ def read_blocks(raw: pa.NativeFile, name: str, encoding: str, size: int) -> Iter
                 raise not_text(start, name, encoding, "it has null bytes")
             if not data:
                 break
-            block = rest + block
+            if b"\n" not in block:
+                rest, block = b"", rest + block
             end = block.rfind(b"\n") + 1 or block.rfind(b"\r", 0, -1) + 1  # Never inside a CRLF.
-            rest = block[end:]
+            lines, rest = b"".join([rest, memoryview(block)[:end]]), block[end:]
             if len(rest) > MAX_LINE:
                 raise InputError(f"{name} has a line longer than the limit of {MAX_LINE >> 20} MB")
-            if end:
-                yield _unmarked(block[:end])
+            if lines:
+                yield _unmarked(lines)
     if rest := rest + block:
         yield _unmarked(rest if rest.endswith(b"\r") else rest + b"\n")
 

@@ -9,6 +9,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import chain, takewhile
 
 from ...base.errors import InputError
@@ -37,6 +38,10 @@ class Layout:
     decimal: str = "."
     open_ended: bool = False  # Whether extra cells belong to the last column.
     most_fields: float = math.inf  # With the blank ones at the end of a row.
+
+    @cached_property
+    def positions(self) -> dict[str, int]:
+        return {name: position for position, name in enumerate(self.names)}
 
     def fits(self, line: Line) -> bool:
         width = len(self.names)

@@ -35,9 +35,13 @@ class TextPart(Part):
     content: bytes | None = field(default=None, repr=False)  # Of a sheet, in place of the file's.
     skipped: Counter[str] | None = None
     filtered: Sequence[str] = ()
+    lines: str | None = None
 
     def accounting(self, skipped: Counter[str], filtered: Sequence[str]) -> Part:
         return replace(self, skipped=skipped, filtered=filtered)
+
+    def with_lines(self, names: Sequence[str], separator: str) -> Part | None:
+        return replace(self, lines=separator) if tuple(names) == self.layout.names else None
 
     def _read(self, columns: list[str] | None, threads: int) -> Iterator[pa.RecordBatch]:
         layout = self.layout
@@ -50,11 +54,13 @@ class TextPart(Part):
                 for block in blocks:
                     if text := rest + block:
                         table, unused, rest = parse(
-                            text, layout, columns, BEYOND if block else TEXT
+                            text, layout, columns, BEYOND if block else TEXT, self.lines
                         )
                         skipped, rows = skipped + unused, rows + len(table)
                         head += block[: end - len(head)]
-                        tail = tail[-end:] + b"\n" + block.rstrip(blanks)[-end:]
+                        if len(last := block[-2 * end :].rstrip(blanks)) < end:
+                            last = block.rstrip(blanks)  # This copies all of it.
+                        tail = tail[-end:] + b"\n" + last[-end:]
                         yield table
         except BadRow as bad:
             index, fault = bad.args
@@ -76,7 +82,8 @@ class TextPart(Part):
         with self.file.open() as file, ExitStack() as stack:
             raw = file if self.content is None else pa.BufferReader(self.content)
             read = ((b, raw.tell()) for b in read_blocks(raw, self.path, self.encoding, size))
-            blocks = overlapped(lambda placed: placed, read, min(threads, 2))
+            ahead = min(threads, 2) if self.size > size // 8 else 1  # Threads take time to start.
+            blocks = overlapped(lambda placed: placed, read, ahead)
             for block, position in stack.enter_context(closing(blocks)):
                 block, skip = block[skip:], max(skip - len(block), 0)
                 report(position - reported)

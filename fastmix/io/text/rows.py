@@ -6,13 +6,14 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
-from pyarrow import csv
 
 from ...kernels.delimited import LINE, TEXT
-from ..columns import Mask, from_numpy, text_offsets, text_scalar
+from ..batch import WHOLE_LINE
+from ..columns import Mask, from_numpy, text_scalar
 from ..spelling import NUMBER, is_comment
 from .blocks import ANY_BLANKS, Cells
 from .layout import Layout
+from .plain import PlainBlock
 
 
 class BadRow(Exception):
@@ -25,9 +26,17 @@ class Parsed(NamedTuple):
     rest: bytes = b""  # A last row whose quote may close in the next block.
 
 
-def parse(block: bytes, layout: Layout, columns: list[str], reach: int) -> Parsed:
-    if (table := _parse_plain(block, layout, columns)) is not None:
-        return Parsed(table, Counter())
+def parse(
+    block: bytes, layout: Layout, columns: list[str], reach: int, lines: str | None = None
+) -> Parsed:
+    """With a separator for `lines`, it gives also WHOLE_LINE, or else all the columns."""
+    plain = PlainBlock.of(block, layout)
+    if plain and lines and (whole := plain.lines(lines)) is not None:
+        arrays = [*plain.columns(columns), whole]
+        return Parsed(pa.RecordBatch.from_arrays(arrays, [*columns, WHOLE_LINE]), Counter())
+    columns = list(layout.names) if lines else columns
+    if plain:
+        return Parsed(pa.RecordBatch.from_arrays(plain.columns(columns), columns), Counter())
     try:
         return _parse_loose(block, layout, layout.separator, columns, reach)
     except BadRow as bad:
@@ -37,38 +46,6 @@ def parse(block: bytes, layout: Layout, columns: list[str], reach: int) -> Parse
             return _parse_loose(block, layout, " ", columns, reach)
         except BadRow as other:
             raise max(bad, other, key=lambda error: error.args[0]) from None
-
-
-def _parse_plain(block: bytes, layout: Layout, columns: list[str]) -> pa.RecordBatch | None:
-    """A faster way for even rows with no quote, comment or empty row; None for any others."""
-    special = b'"#' + layout.separator[1:].encode() + b" " * (len(layout.names) == 1)
-    if any(byte in block for byte in special):
-        return None
-    try:
-        [table] = csv.read_csv(
-            pa.BufferReader(block),
-            csv.ReadOptions(
-                column_names=layout.names, use_threads=False, block_size=len(block) + 1
-            ),
-            csv.ParseOptions(
-                delimiter=layout.separator[0], quote_char=False, ignore_empty_lines=False
-            ),
-            csv.ConvertOptions(
-                column_types=dict.fromkeys(columns, pa.string()),
-                include_columns=columns,
-                check_utf8=False,
-            ),
-        ).to_batches()
-    except ValueError:
-        return None
-    if np.diff(text_offsets(table.column(0))).all():
-        return table
-    text = np.frombuffer(block, np.uint8)
-    breaks = text[:-1] == ord("\n")
-    if b"\r" in block:
-        breaks |= (text[:-1] == ord("\r")) & (text[1:] != ord("\n"))
-    initials = block[:1] + text[np.flatnonzero(breaks) + 1].tobytes()
-    return None if any(byte in initials for byte in f"\r\n{layout.separator}".encode()) else table
 
 
 def _uneven(split: Cells, layout: Layout) -> Mask:
@@ -129,9 +106,8 @@ def _gather(
     import pyarrow.compute as pc
 
     width, starts, filled = len(layout.names), split.row_ends[rows], split.filled[rows]
-    positions = {name: position for position, name in enumerate(layout.names)}
     arrays = []
-    for position in map(positions.__getitem__, columns):
+    for position in map(layout.positions.__getitem__, columns):
         if position == width - 1 and (filled > width).any():
             # Lists alternate between a row's last cells and the cells that lead to the next's.
             bounds = np.column_stack([starts + position, starts + np.maximum(filled, width)])

@@ -84,6 +84,21 @@ def _narrowest(fits: Fits) -> pa.DataType:
 
 
 def _fits(batch: Batch, name: str, whole_so_far: bool) -> Fits:
+    text, fits = batch.table.column(name), _ANYTHING
+    if (plain := batch.plain_numbers(name)) is None or len(plain.others) > len(batch) / 2:
+        fits = _fits_each(batch, name, whole_so_far)
+    else:
+        if plain.has_whole:
+            fits &= Fits.INTEGER | Fits.FLOAT
+        if plain.has_fractional:
+            fits &= Fits.FLOAT if name else Fits.TEXT
+        if len(plain.others):
+            others = pa.record_batch([text.take(from_numpy(plain.others))], [name])
+            fits &= _fits_each(Batch(others, batch.path, 0, batch.decimal), name, whole_so_far)
+    return Fits.TEXT if fits == Fits.FLOAT and not batch.start and _has_twins(text) else fits
+
+
+def _fits_each(batch: Batch, name: str, whole_so_far: bool) -> Fits:
     import pyarrow.compute as pc
 
     try:
@@ -98,8 +113,6 @@ def _fits(batch: Batch, name: str, whole_so_far: bool) -> Fits:
         return Fits.INTEGER if (size >= 2**53).any() else Fits.INTEGER | Fits.FLOAT
     if not name or _has_leading_zero(pc.ascii_ltrim(text, " +-")) or _has_code(text):
         return Fits.TEXT  # The column without a name holds R's row names.
-    if not batch.start and _has_twins(text):
-        return Fits.TEXT
     losses = [
         (size == 0, r"^[^eE]*[1-9]"),  # 1e-400 is not 0.
         (np.isinf(size), r"\d"),
