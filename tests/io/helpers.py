@@ -1,11 +1,16 @@
 """Small readers and writers that the I/O tests share."""
 
+from contextlib import contextmanager
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+import pytest
 
 from fastmix.base.workers import Workers
 from fastmix.io import Annotation, open_sink, open_source
+from fastmix.io.sinks import endings, output
+from fastmix.io.sinks.writer import Writer
 
 ADDED = {"twice": pa.float64()}
 ONE_THREAD = Workers()
@@ -15,10 +20,42 @@ def twice(batch):
     return [2 * batch.numbers("z")], None
 
 
-def copy(data, output, annotate=twice, added=ADDED, workers=ONE_THREAD, identity="", **options):
+def copy(
+    data,
+    output,
+    annotate=twice,
+    added=ADDED,
+    workers=ONE_THREAD,
+    identity="",
+    every_row=False,
+    **options,
+):
     source = open_source(data, ["z"], exclude=output, **options)
     with open_sink(source, output) as sink:
-        return sink.write(Annotation(annotate, added, source.names, identity), workers)
+        annotation = Annotation(annotate, added, source.names, identity, every_row)
+        return sink.write(annotation, workers)
+
+
+@contextmanager
+def decoding():
+    """Write every output in the general way."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(output, "can_splice", lambda *_: False)
+        patch.setattr(endings, "KINDS", ())
+        yield
+
+
+@contextmanager
+def writers_used():
+    used, write = [], Writer.write
+
+    def noted(writer, *arguments):
+        used.append(type(writer).__name__)
+        return write(writer, *arguments)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Writer, "write", noted)
+        yield used
 
 
 def batches(source, columns=None):

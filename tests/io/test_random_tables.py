@@ -16,6 +16,7 @@ from hypothesis import strategies as st
 import fastmix
 from fastmix import InputError
 from tests import naive
+from tests.io.helpers import decoding
 
 N = 60
 Z = np.random.default_rng(0).permutation(naive.mixture(N, 0.3))
@@ -112,6 +113,9 @@ def with_pandas(table, path, rng):
     table.to_pandas(types_mapper=pd.ArrowDtype).to_parquet(path)
 
 
+WRITERS = [with_pyarrow, with_polars, with_pandas, with_duckdb]
+
+
 def or_reject(function, *arguments, **keywords):
     """Not every library takes every type."""
     try:
@@ -154,7 +158,7 @@ def score(data, folder, parts, keep):
 @settings(max_examples=EXAMPLES)
 @given(
     table=tables(),
-    writer=st.sampled_from([with_pyarrow, with_polars, with_pandas, with_duckdb]),
+    writer=st.sampled_from(WRITERS),
     seed=st.integers(0, 1000),
     files=st.integers(1, 2),
     parts=st.booleans(),
@@ -167,8 +171,11 @@ def test_files_pass_through(tmp_path_factory, table, writer, seed, files, parts,
         rows = table.slice(number * N // files, N // files)
         or_reject(writer, rows, path, np.random.default_rng(seed))
     expected = or_reject(lambda: pa.concat_tables(map(read, paths)))
+    if not keep:
+        assert_passed(score(paths, folder, parts, keep), expected, keep, widened=files > 1)
     try:
-        found = score(paths, folder, parts, keep)
+        with decoding():
+            found = score(paths, folder, parts, keep)
     except InputError as error:  # DuckDB stores a duration as an interval.
         assert "INTERVAL" in str(error) or "is TIME, which needs a newer" in str(error)
     else:

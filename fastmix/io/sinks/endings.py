@@ -47,7 +47,7 @@ class Endings:
             if kind == pa.bool_():
                 column[:] = book.capacity + np.where(np.isnan(values), 0, 1 + (values != 0))
             else:
-                column[:] = book.codes(values)
+                column[:] = book.codes(values if kind == pa.float64() else values + 0.0)  # No -0.
         if book.count > known:
             self._store(known, from_numpy(book.values[known:]))
         text = np.frombuffer(lines.buffers()[2], np.uint8)
