@@ -10,16 +10,10 @@ from pathlib import Path
 import pytest
 
 from bench import inputs
+from bench.process import MEASURE
 
 # NumPy's AVX-512 sort is the slower one on some processors, which would flatter us.
 os.environ.setdefault("NPY_DISABLE_CPU_FEATURES", "X86_V4 AVX512_ICL AVX512_SPR")
-
-# A child's peak memory starts from its parent's, so a small process stands in between.
-MEASURE = (
-    "import resource, subprocess, sys;"
-    "subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL);"
-    "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
-)
 
 
 @pytest.fixture(scope="session")

@@ -233,6 +233,13 @@ def test_text_reads_back_as_the_same_values(tmp_path_factory, table, extension):
         assert exactly(found[name]) == exactly(table[name])
 
 
+def outcome(path, names):
+    try:
+        return repr(read(path, page_checksum_verification=True).select(names).to_pylist())
+    except (OSError, pa.ArrowException) as error:
+        return "bad CRC" if "CRC" in str(error) else "unreadable"
+
+
 @settings(max_examples=EXAMPLES)
 @given(
     table=tables(),
@@ -261,7 +268,17 @@ def test_a_damaged_file_is_read_exactly_or_refused(tmp_path_factory, table, seed
         }[damage]
     path.write_bytes(content)
     try:
-        found = score(path, folder, parts=False, keep=False)
+        fastmix.score(path, copied := folder / "copied.parquet", **OPTIONS)
+    except InputError as error:
+        assert "\n" not in str(error) and "in.parquet" in str(error)
+    else:  # Pages that are not decoded pass with their headers as they are.
+        held = outcome(path, table.column_names)
+        assert outcome(copied, table.column_names) == held != "bad CRC" and damage != "joined"
+        assert damage == "flipped" or held == repr(expected.to_pylist())
+        copied.unlink()
+    try:
+        with decoding():
+            found = score(path, folder, parts=False, keep=False)
     except InputError as error:
         assert "\n" not in str(error) and "in.parquet" in str(error)
         assert os.listdir(folder) == ["in.parquet"]

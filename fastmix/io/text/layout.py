@@ -116,15 +116,26 @@ def find_layout(blocks: Iterator[bytes], name: str, column: str | None) -> tuple
 
 
 def _best_reading(head: bytes, column: str | None) -> _Reading | None:
-    readings = []
-    for separator in (s for s in SEPARATORS if s == "\t" or s[0].encode() in head):
+    readings = {}
+    present = [s for s in SEPARATORS if s[0].encode() in head]
+    if "\t" not in present:  # It then gives whole lines, which seldom explain the most.
+        is_wide = bool(present) and _first_names(head, present[0], column)
+        present.insert(len(present) if is_wide else 0, "\t")
+    for separator in present:
         if lines := Cells.split(head, separator, TEXT, SAMPLE_LINES).lines():
             reading = _by_name(lines, separator, column) or _by_shape(lines, separator, column)
             named = reading.layout.position(column) is not None
             if named and len(reading.layout.rows_among(reading.body, column)) == len(lines) - 1 > 0:
                 return reading  # The usual file: no other reading could explain more.
-            readings.append(reading)
-    return max(readings, key=lambda reading: reading.merit(column), default=None)
+            readings[separator] = reading
+    ordered = (readings[separator] for separator in SEPARATORS if separator in readings)
+    return max(ordered, key=lambda reading: reading.merit(column), default=None)
+
+
+def _first_names(head: bytes, separator: str, column: str | None) -> bool:
+    """Whether the first line has the column's name among others."""
+    cells = [cell for line in Cells.split(head, separator, TEXT, 1).lines() for cell in line.cells]
+    return column is not None and len(cells) > 1 and loosely(column) in map(loosely, cells)
 
 
 def _by_name(lines: list[Line], separator: str, column: str | None) -> _Reading | None:

@@ -146,6 +146,9 @@ def _has_code(text: pa.Array) -> bool:
 
 def _has_twins(text: pa.Array) -> bool:
     """1.1 beside 1.10 are versions or sections: a program spells one number in one way."""
+    ends = text_offsets(text[:TWIN_ROWS])[1:]
+    if ord("0") not in np.frombuffer(text.buffers()[2], np.uint8)[ends[ends > 0] - 1]:
+        return False
     spellings = {value for value in text[:TWIN_ROWS].to_pylist() if value and "." in value[:-1]}
     spellings = {value for value in spellings if "e" not in value.lower()}
     return len({value.rstrip("0") for value in spellings}) < len(spellings)
