@@ -71,7 +71,9 @@ def main() -> None:
                 continue
             path = Path(folder, f"{order}-{args.rows:g}-{args.size}.parquet").resolve()
             if not path.exists():
-                with ProcessPoolExecutor(1) as pool:  # A child starts with its parent's peak memory.
+                with ProcessPoolExecutor(
+                    1
+                ) as pool:  # A child starts with its parent's peak memory.
                     pool.submit(write_table, path, order, int(args.rows), args.size).result()
             line = (*command, str(path))
             if line not in plain:

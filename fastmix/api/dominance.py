@@ -215,6 +215,8 @@ def score(
         Put before the names of the new columns.
     keep : str or list of str
         Write only the rows that meet conditions such as "qvalue<0.05".
+    select : str or list of str
+        Write only these of the input's columns, in this order. pandas' index is always kept.
     **options
         These, and the other keywords, are those of `fit`.
 
@@ -251,7 +253,7 @@ def analyse(
         return job.fit_table(source, selection)[0]
     with open_sink(source, output) as sink:
         request = request_scores(sink, selection, options)
-        fitted, reading = job.fit_table(source, selection, output, sink.survey)
+        fitted, reading = job.fit_table(source, selection, output, sink.survey(request.select))
         fitted = fitted.scorable()
         fitted.write(sink, selection, request, options, job.run, reading)
     return fitted

@@ -20,12 +20,13 @@ from .selection import ARRAY, Mask, Selection, matching
 
 @dataclass(frozen=True)
 class Request:
-    """The scores to write, and the conditions on the rows to keep."""
+    """The scores and input columns to write, and the conditions on the rows to keep."""
 
     scores: Mapping[str, str]  # The type of each, by its name without the prefix.
     prefixes: Mapping[str | None, str]  # For each of several columns of statistics, or for None.
     keep_by_score: tuple[tuple[str | None, Filter], ...]
     keep_by_column: tuple[Filter, ...]
+    select: tuple[str, ...] | None = None  # None for all.
 
     @classmethod
     def of(
@@ -35,6 +36,7 @@ class Request:
         add: Names,
         prefix: str,
         keep: Names,
+        select: Names = None,
         several: Sequence[str] = (),
     ) -> "Request":
         types = {**columns.usual, **columns.extra}
@@ -43,20 +45,29 @@ class Request:
             takes = " and ".join(columns.extra) or "no column here"
             raise InputError(f"add takes {takes}, not {min(unknown)!r}")
         own: dict[str | None, str] = {name: f"{name}_" for name in several} or {None: ""}
+        prefixes = {name: prefix + text for name, text in own.items()}
         scores = {
             (before + own[name] + score).lower(): (name, score)
             for before, name, score in product(("", prefix), own, types)
         }
+        written = {score: types[score] for score in [*columns.usual, *extra]}
+        selected = None if select is None else _selected(source, select)
+        # A column that is not selected may leave its name to a score.
+        replaced = set(map("".join, product(prefixes.values(), written)))
+        replaced -= set(source.names if selected is None else selected)
+        inputs = {name.lower() for name in source.names if name not in replaced}
         by_score, by_column = [], []
         for condition in map(Filter.parse, as_list(keep)):
             name = condition.column.lower()
-            if name in map(str.lower, source.names) or name not in scores:
+            if name in inputs or name not in scores:
                 by_column.append(replace(condition, column=source.resolve(condition.column)))
             else:
                 by_score.append((scores[name][0], replace(condition, column=scores[name][1])))
-        written = {score: types[score] for score in [*columns.usual, *extra]}
-        prefixes = {name: prefix + text for name, text in own.items()}
-        return cls(written, prefixes, tuple(by_score), tuple(by_column))
+        return cls(written, prefixes, tuple(by_score), tuple(by_column), selected)
+
+    @property
+    def every_row(self) -> bool:
+        return not (self.keep_by_score or self.keep_by_column)
 
     @property
     def needed(self) -> frozenset[str]:
@@ -66,6 +77,14 @@ class Request:
     def types(self) -> dict[str, pa.DataType]:
         types = {name: pa.type_for_alias(kind) for name, kind in self.scores.items()}
         return {prefix + name: types[name] for prefix in self.prefixes.values() for name in types}
+
+
+def _selected(source: Source, select: Names) -> tuple[str, ...]:
+    """Commas separate names, unless a column has them in its own."""
+    names = []
+    for text in map(str, as_list(select)):
+        names += [text] if text in source.names else text.split(",")
+    return tuple(dict.fromkeys(map(source.resolve, names)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,8 +132,9 @@ def annotate(
         request.types,
         [*selection.columns, *(condition.column for condition in request.keep_by_column)],
         identity.hexdigest(),
-        every_row=not (request.keep_by_score or request.keep_by_column),
+        every_row=request.every_row,
         run=run,
+        select=request.select,
     )
     return sink.write(annotation, workers, survey)
 

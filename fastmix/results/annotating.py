@@ -28,6 +28,7 @@ class OutputOptions(TypedDict, total=False):
     add: Names
     prefix: str
     keep: Names
+    select: Names
     threshold: float
 
 
@@ -63,8 +64,9 @@ def request_scores(
     """Check what is asked for, and that the sink can take it."""
     check_threshold(options.get("threshold", 0.5))
     add, prefix, keep = options.get("add"), options.get("prefix", ""), options.get("keep")
-    request = Request.of(sink.source, columns, add, prefix, keep, selection.several)
-    sink.check(request.types)
+    select, several = options.get("select"), selection.several
+    request = Request.of(sink.source, columns, add, prefix, keep, select, several)
+    sink.check(request.types, request.select, request.every_row)
     return request
 
 
@@ -107,7 +109,7 @@ class Annotating(Savable, ABC):
         data : data frame, or path, glob, folder or list of paths
         output : path
             Where to write, as in `fastmix.score`. Files need it.
-        add, prefix, keep, threshold
+        add, prefix, keep, select, threshold
             As in `fastmix.score`.
 
         Returns

@@ -4,6 +4,7 @@ Parquet needs its types before the first row, and chromosome X may come in the l
 are surveyed first: along with a pass that the caller makes anyway, or else in one of its own.
 """
 
+from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import dataclass
 from enum import IntFlag, auto
@@ -41,8 +42,8 @@ class Survey:
     fits: dict[str, Fits]
 
     @classmethod
-    def of(cls, source: Source) -> "Survey":
-        stored = (name for name in source.names if name not in source.parts[0].folders)
+    def of(cls, source: Source, names: Iterable[str]) -> "Survey":
+        stored = (name for name in names if name not in source.parts[0].folders)
         return cls(dict.fromkeys(stored, _ANYTHING))
 
     def seeing(self, batch: Batch) -> "Survey":
@@ -83,6 +84,21 @@ def _narrowest(fits: Fits) -> pa.DataType:
 
 
 def _fits(batch: Batch, name: str, whole_so_far: bool) -> Fits:
+    text, fits = batch.table.column(name), _ANYTHING
+    if (plain := batch.plain_numbers(name)) is None or len(plain.others) > len(batch) / 2:
+        fits = _fits_each(batch, name, whole_so_far)
+    else:
+        if plain.has_whole:
+            fits &= Fits.INTEGER | Fits.FLOAT
+        if plain.has_fractional:
+            fits &= Fits.FLOAT if name else Fits.TEXT
+        if len(plain.others):
+            others = pa.record_batch([text.take(from_numpy(plain.others))], [name])
+            fits &= _fits_each(Batch(others, batch.path, 0, batch.decimal), name, whole_so_far)
+    return Fits.TEXT if fits == Fits.FLOAT and not batch.start and _has_twins(text) else fits
+
+
+def _fits_each(batch: Batch, name: str, whole_so_far: bool) -> Fits:
     import pyarrow.compute as pc
 
     try:
@@ -97,8 +113,6 @@ def _fits(batch: Batch, name: str, whole_so_far: bool) -> Fits:
         return Fits.INTEGER if (size >= 2**53).any() else Fits.INTEGER | Fits.FLOAT
     if not name or _has_leading_zero(pc.ascii_ltrim(text, " +-")) or _has_code(text):
         return Fits.TEXT  # The column without a name holds R's row names.
-    if not batch.start and _has_twins(text):
-        return Fits.TEXT
     losses = [
         (size == 0, r"^[^eE]*[1-9]"),  # 1e-400 is not 0.
         (np.isinf(size), r"\d"),
@@ -132,6 +146,9 @@ def _has_code(text: pa.Array) -> bool:
 
 def _has_twins(text: pa.Array) -> bool:
     """1.1 beside 1.10 are versions or sections: a program spells one number in one way."""
+    ends = text_offsets(text[:TWIN_ROWS])[1:]
+    if ord("0") not in np.frombuffer(text.buffers()[2], np.uint8)[ends[ends > 0] - 1]:
+        return False
     spellings = {value for value in text[:TWIN_ROWS].to_pylist() if value and "." in value[:-1]}
     spellings = {value for value in spellings if "e" not in value.lower()}
     return len({value.rstrip("0") for value in spellings}) < len(spellings)
