@@ -287,7 +287,9 @@ class _Job:
         """It also learns what writing to `output`, if there is one, needs to know."""
         scratch = scratch_for(source, selection, self.workers)
         controls = self._controls(selection, output, scratch)
-        plan = Plan(self.analysis.binning, scratch, will_score=output is not None)
+        # Contiguous groups are scored as pass 2 meets them, which a cluster's workers cannot do.
+        keeps_places = False if output is None else True if self.workers.client else None
+        plan = Plan(self.analysis.binning, scratch, keeps_places)
         reading = read_table(source, selection, plan, self.workers, survey)
         if selection.control_where and not reading.controls.n_rows:
             raise InputError("there are no controls: no row matches control_where")
@@ -337,7 +339,7 @@ class _Job:
         if scratch is None or not selection.n_keys:
             return self._checked(fitter.fit(reading.tests.rows, reading.n_excluded, origin))
         tallies = Tallies.of(reading.tests.rows, self.analysis.binning, scratch, threads)
-        if not plan.will_score:
+        if plan.keeps_places is False or not reading.tests.rows.has_places:
             reading.tests.rows.discard()
         fits = KeyedFits.of(fitter, tallies, scratch, threads)
         return self._checked(GroupFits(fits, in_order(fits.failures), selection, origin))

@@ -8,6 +8,7 @@ import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from numpy.typing import NDArray
 
 from .errors import InputError
 
-IN_MEMORY = 96 << 20  # Bytes.
+IN_MEMORY = 48 << 20  # Bytes.
 
 
 @contextmanager
@@ -92,7 +93,7 @@ class Scratch:
 def discard(*vectors: Kept | None) -> None:
     for vector in vectors:
         if isinstance(vector, Spilled):
-            os.unlink(vector.path)
+            Path(vector.path).unlink(missing_ok=True)
 
 
 def _remove(folder: str, owner: int) -> None:

@@ -106,7 +106,7 @@ class Plan(NamedTuple):
 
     binning: Binning | None
     scratch: Scratch | None = None
-    will_score: bool = False
+    keeps_places: bool | None = False
 
 
 def read_table(
@@ -168,7 +168,7 @@ class _Collector:
     ) -> None:
         self._selection, self._sorters, self.n_rows = selection, [], 0
         self._counter = Counter(plan.binning) if plan.binning and not groups else None
-        for labeller, keeps_places in (groups, plan.will_score), (blocks, False):
+        for labeller, keeps_places in (groups, plan.keeps_places), (blocks, False):
             if labeller is not None:
                 assert plan.scratch is not None
                 self._sorters.append(

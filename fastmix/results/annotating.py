@@ -46,12 +46,13 @@ class AnnotateOptions(OutputOptions, total=False):
 
 
 class Wanted(NamedTuple):
-    """What a scorer is made for. `rows` gives the rows by group, if it must see them first."""
+    """What a scorer is made for. A fit of many groups may need the rows by group beforehand."""
 
     scores: Collection[str]
     options: Mapping[str, Any]
-    rows: Callable[[Plan], Any]
-    threads: int
+    rows: Any  # As pass 1 left them, if it read this table.
+    read: Callable[[Plan], Any]
+    workers: Workers
 
     @property
     def threshold(self) -> float:
@@ -147,11 +148,11 @@ class Annotating(Savable, ABC):
         """Pass 2, on a table that is open already. The `reading` is pass 1 of the same table."""
         workers = Workers.of(options.get("threads"), options.get("client"))
 
-        def rows(plan: Plan) -> Any:
-            local = Workers(workers.threads)
-            return (reading or read_table(sink.source, selection, plan, local)).tests.rows
+        def read(plan: Plan) -> Any:
+            return read_table(sink.source, selection, plan, Workers(workers.threads)).tests.rows
 
-        wanted = Wanted(request.needed, options, rows, workers.threads)
+        seen = reading.tests.rows if reading else None
+        wanted = Wanted(request.needed, options, seen, read, workers)
         with self.scorer(wanted) as scorer:
             survey = reading.survey if reading else None
             return annotate(sink, selection, request, scorer, workers, run, survey)

@@ -1,7 +1,7 @@
 """A fit for each group of rows."""
 
 from collections.abc import Hashable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
@@ -18,7 +18,6 @@ from ..io import GroupFinder, as_batch, group_key, group_name, label_order, open
 from ..io.columns import from_numpy, from_strings
 from ..passes.annotation import Request
 from ..passes.arrays import array_source, check_statistics
-from ..passes.counting import Plan
 from ..passes.origin import Origin
 from ..passes.selection import ARRAY, BY_FILE, Selection
 from ..scoring.mixture import COLUMNS, MixtureScorer
@@ -29,6 +28,7 @@ from .annotating import Annotating, Wanted
 from .bootstrap import Bootstrap
 from .fit import Fit
 from .keyed import KeyedFits
+from .keyed_scoring import keyed_scorer
 from .summary import merge_alike, wrap_note
 
 Result = TypeVar("Result")
@@ -126,20 +126,14 @@ class GroupFits(ByGroup[Fit], Annotating):
         fits = {group: fit for group, fit in self.items() if group not in refused}
         return replace(self, results=fits, failures=in_order({**self.failures, **refused}))
 
-    @contextmanager
-    def scorer(self, wanted: Wanted) -> Iterator[Scorer]:
+    def scorer(self, wanted: Wanted) -> AbstractContextManager[Scorer]:
         usable = self.scorable()
-        if not (isinstance(fits := usable.results, KeyedFits) and fits.has_small_groups):
-            rules = {group: fit.rule for group, fit in fits.items()}
-            yield MixtureScorer.of(rules, usable.failures, wanted.scores, wanted.threshold)
-            return
-        runs = wanted.rows(Plan(None, fits.scratch, will_score=True))
-        scorer = fits.scorer(runs, wanted.scores, wanted.threshold, wanted.threads)
-        runs.discard()
-        try:
-            yield scorer
-        finally:
-            scorer.small.discard()
+        if isinstance(fits := usable.results, KeyedFits) and fits.tallies.n_small:
+            return keyed_scorer(fits, wanted)
+        rules = {group: fit.rule for group, fit in fits.items()}
+        return nullcontext(
+            MixtureScorer.of(rules, usable.failures, wanted.scores, wanted.threshold)
+        )
 
     def score(
         self,

@@ -1,7 +1,6 @@
 """The fits of many groups, as flat arrays. A `Fit` is made only when one is asked for."""
 
-import zlib
-from collections.abc import Collection, Hashable, Iterator, Mapping
+from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -12,19 +11,14 @@ from ..base.errors import InputError
 from ..base.scratch import Kept, Scratch
 from ..base.workers import Workers, report
 from ..io import GroupFinder, label_order
-from ..kernels.jit import Floats
+from ..kernels.jit import Floats, Ints
 from ..models.analysis import Posed
 from ..models.cdf.estimate import CdfEstimate
 from ..models.plain import PlainModel
 from ..models.problem import Problem
 from ..models.screening import Screening
-from ..scoring.by_row import RowScores
-from ..scoring.lookup import ScoreTable
-from ..scoring.mixture import FAILED, UNKNOWN, MixtureScorer, RowScorer, unknown_group
-from ..scoring.plain import plain_table
 from ..scoring.rule import ScoreRule
-from ..tally.keyed import Tallies
-from ..tally.runs import Keys, Runs
+from ..tally.keyed import Tallies, ranges
 from .fit import Fit
 from .fitter import Fitter
 
@@ -66,7 +60,7 @@ class KeyedFits(Mapping[Hashable, Fit]):
     def _fit_batch(self, batch: int) -> None:
         first, last = self.tallies.batches[batch : batch + 2].tolist()
         if self.model is not None:
-            rows = self.model.fit(self.tallies.exact(first, last))
+            rows = self.model.fit(self.tallies.exact(np.arange(first, last)))
             self.estimates[batch] = self.scratch.keep(rows.reshape(-1))
             self.pi1[first:last], self.is_plain[first:last] = rows[:, 0], ~np.isnan(rows[:, 0])
         self._fit_singly((first + np.flatnonzero(~self.is_plain[first:last])).tolist())
@@ -103,16 +97,28 @@ class KeyedFits(Mapping[Hashable, Fit]):
             return self.kept[group]
         if self.model is None or not self.is_plain[group]:
             return self._fit_singly([group])[group]
-        model, batches = self.model, self.tallies.batches
-        batch = int(batches.searchsorted(group, "right")) - 1
-        start = (group - batches[batch]) * model.width
-        row = self.estimates[batch][start : start + model.width]
+        model, (row,) = self.model, self.estimates_of(np.array([group]))
         problem = Problem(self.tallies[group], model.null, model.alternative)
         posed, estimate = (
             Posed(problem, Screening(problem), 0, ()),
             CdfEstimate.of(model.monotone, model.cells, row),
         )
         return self._keep(group, self.fitter.group_fit(self.tallies.labels[group], posed, estimate))
+
+    def estimates_of(self, groups: Ints) -> Floats:
+        """The rows of some small groups, in increasing order."""
+        assert self.model is not None
+        batches, width, rows = self.tallies.batches, self.model.width, []
+        for first, last in ranges(groups, batches):
+            batch = int(batches.searchsorted(first, "right")) - 1
+            offset = int(batches[batch])
+            rows.append(self.estimates[batch][(first - offset) * width : (last - offset) * width])
+        return np.concatenate(rows).reshape(-1, width)
+
+    def rules_of(self, groups: Sequence[int]) -> list[ScoreRule]:
+        """Copies, which take their work arrays with them."""
+        fits = self._fit_singly([group for group in groups if group not in self.kept])
+        return [replace((fits.get(group) or self.kept[group]).rule) for group in groups]
 
     def __getitem__(self, label: Hashable) -> Fit:
         if label not in self:
@@ -138,73 +144,3 @@ class KeyedFits(Mapping[Hashable, Fit]):
 
     def scorable(self) -> "KeyedFits":
         return replace(self, failures=self.failures | self.refusals) if self.refusals else self
-
-    @property
-    def has_small_groups(self) -> bool:
-        return self.tallies.n_small > 0
-
-    def scorer(
-        self, rows: Runs, needed: Collection[str], threshold: float, threads: int
-    ) -> RowScorer:
-        """Score the small groups' `rows` now. The groups that `scorable` drops must be gone."""
-        tallies, names = self.tallies, ["qvalue", "lfdr", *["pvalue"] * ("pvalue" in needed)]
-
-        def score(batch: int, groups: Keys, values: Floats) -> Floats:
-            return self._score_batch(batch, groups, values, names)
-
-        groups = self._groups_of(rows)
-        small = RowScores.of(rows, groups, tallies.batches, score, names, self.scratch, threads)
-        labels = tallies.labels[tallies.n_small :]
-        rules = {label: self[label].rule for label in labels if label in self}
-        large = MixtureScorer.of(rules, None, names, threshold) if rules else None
-        identity = zlib.crc32(np.sort(self.pi1).data), len(self), large and sorted(map(repr, rules))
-        return RowScorer(
-            small, large, threshold if "call" in needed else None, (identity, threshold)
-        )
-
-    def _groups_of(self, rows: Runs) -> Keys:
-        """Another table may spell a group otherwise, or have one that was never fitted."""
-        numbers, labels = self.tallies.numbers, self.tallies.labels
-        groups = np.array([numbers.get(label, UNKNOWN) for label in rows.labels], np.int32)
-        if unknown := np.flatnonzero((groups == UNKNOWN) & (rows.sizes > 0)).tolist():
-            find = GroupFinder(labels)
-            for key in unknown:
-                try:
-                    groups[key] = numbers[find(rows.labels[key])]
-                except KeyError:
-                    raise unknown_group(rows.labels[key]) from None
-        groups[np.isin(groups, [numbers[label] for label in self.failures])] = FAILED
-        return groups
-
-    def _score_batch(self, batch: int, groups: Keys, values: Floats, names: list[str]) -> Floats:
-        first, last = self.tallies.batches[batch : batch + 2].tolist()
-        scores, with_pvalue = np.empty((len(values), len(names))), "pvalue" in names
-
-        def look_up(table: ScoreTable, rows: Any, numbers: Any) -> None:
-            found = table.score(values[rows], numbers.astype(np.int32, copy=False), Workers())
-            for index, name in enumerate(names):
-                scores[rows, index] = found[name]
-
-        is_plain = self.is_plain[groups]
-        if self.model is not None and is_plain.any():
-            estimates = self.estimates[batch][:].reshape(last - first, -1)
-            fitted = self.tallies.exact(first, last), estimates, self.fitter.analysis.pi0
-            table = plain_table(self.model, *fitted, _Rules(self, first), with_pvalue)
-            rows = slice(None) if is_plain.all() else np.flatnonzero(is_plain)
-            look_up(table, rows, groups[rows] - first)
-        if len(rows := np.flatnonzero(~is_plain)):
-            others, numbers = np.unique(groups[rows], return_inverse=True)
-            fits = self._fit_singly([group for group in others.tolist() if group not in self.kept])
-            rules = [replace((fits.get(g) or self.kept[g]).rule) for g in others.tolist()]
-            look_up(ScoreTable.of(rules, with_pvalue), rows, numbers)
-        return scores
-
-
-class _Rules(dict[int, ScoreRule]):
-    """A batch's rules, each made when it is first needed."""
-
-    def __init__(self, fits: KeyedFits, first: int) -> None:
-        self._fits, self._first = fits, first
-
-    def __missing__(self, group: int) -> ScoreRule:
-        return self._fits.fit(self._first + int(group)).rule

@@ -4,18 +4,19 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from ..base.observations import Place
+from ..base.observations import Observations
 from ..base.scratch import Kept, Scratch, discard
 from ..base.workers import Workers, report
 from ..kernels.jit import Floats, Ints
 from ..tally.runs import Keys, Regrouping, Run, Runs
 
-# Given a batch's number, and values with their sorted groups: a row of scores for each value.
-ScoreBatch = Callable[[int, Keys, Floats], Floats]
+# Given some groups in order, and values with their places among them: an array for each score.
+ScoreGroups = Callable[[Ints, Keys, Floats], Sequence[Floats]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +33,7 @@ class RowScores:
         rows: Runs,
         groups: Keys,
         batches: Ints,
-        score: ScoreBatch,
+        score: ScoreGroups,
         names: Sequence[str],
         scratch: Scratch,
         threads: int,
@@ -47,12 +48,14 @@ class RowScores:
         def score_chunk(buckets: range) -> Kept:
             keys, lengths, values, _ = rows.gather(buckets)
             moves = Regrouping.of(groups[keys], lengths)
-            values, owners = moves.forth(values), moves.groups.repeat(moves.lengths)
-            scores = np.full((len(values), len(names)), np.nan)
-            ends = np.append(moves.targets, len(values))[moves.groups.searchsorted(batches)]
-            for batch in np.flatnonzero(np.diff(ends)).tolist():
-                part = slice(ends[batch], ends[batch + 1])
-                scores[part] = score(batch, owners[part], values[part])
+            values, scores = moves.forth(values), np.full((len(values), len(names)), np.nan)
+            firsts, ends = moves.groups.searchsorted(batches), np.append(moves.targets, len(values))
+            for first, last in pairwise(np.unique(firsts).tolist()):
+                own, numbers = np.unique(moves.groups[first:last], return_inverse=True)
+                places = numbers.astype(np.int32).repeat(moves.lengths[first:last])
+                part = slice(ends[first], ends[last])
+                for index, column in enumerate(score(own.astype(np.int64), places, values[part])):
+                    scores[part, index] = column
             report(1)
             return scratch.keep(moves.back(scores).view(record).reshape(-1))
 
@@ -80,8 +83,9 @@ class RowScores:
                 spans[path, column].append((row, length, number, offset))
         return cls(names, kept, {key: sorted(found) for key, found in spans.items()})
 
-    def read(self, place: Place, length: int) -> dict[str, Floats]:
-        """The scores of so many rows; NaN where they have none here."""
+    def __call__(self, rows: Observations) -> dict[str, Floats]:
+        """The scores of rows by their place; NaN where they have none here."""
+        place, length = rows.place, len(rows.values)
         width, end = len(self.names), place.row + length
         out, spans = np.full((width, length), np.nan), self.spans.get(place[:2], ())
         for index in range(max(bisect_right(spans, (place.row, np.inf)) - 1, 0), len(spans)):

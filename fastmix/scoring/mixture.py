@@ -1,7 +1,7 @@
 """The score columns of a two-component mixture, or of one for each group."""
 
 import zlib
-from collections.abc import Collection, Hashable, Iterable, Mapping
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import repeat
@@ -13,7 +13,6 @@ from ..base.observations import Observations
 from ..base.workers import Workers
 from ..io import GroupFinder, group_name
 from ..kernels.jit import Floats
-from .by_row import RowScores
 from .lookup import NO_GROUPS, Codes, ScoreTable
 from .rule import ScoreRule
 from .scorer import ScoreColumns
@@ -99,20 +98,17 @@ class MixtureScorer:
 
 
 @dataclass(frozen=True, eq=False)
-class RowScorer:
-    """Reads the scores of small groups by the rows' places, and looks up those of `large` ones."""
+class ManyGroupsScorer:
+    """Gets the scores of `small` groups from elsewhere, and looks up those of `large` ones."""
 
-    small: RowScores
+    small: Callable[[Observations], dict[str, Floats]]
     large: MixtureScorer | None
     threshold: float | None
     identity: object
-
-    @property
-    def needs_labels(self) -> bool:
-        return self.large is not None
+    needs_labels: bool
 
     def __call__(self, rows: Observations) -> dict[str, Floats]:
-        scores = self.small.read(rows.place, len(rows.values))
+        scores = self.small(rows)
         if self.large is not None:
             looked_up = self.large(rows)
             scores = {name: np.fmax(own, looked_up[name]) for name, own in scores.items()}

@@ -1,6 +1,6 @@
 """The tallies of many groups, in flat arrays that may lie on disk."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -117,10 +117,11 @@ class Tallies:
         values, counts = self.chunks[chunk]
         return values[part], _part(counts, part)
 
-    def exact(self, first: int, last: int) -> Exact:
-        """Some of a batch's groups. Their values must have no counts."""
-        starts = self.starts[first : last + 1] - self.starts[first]
-        return Exact.of(self._read(first, last)[0], starts)
+    def exact(self, groups: Ints) -> Exact:
+        """Some small groups, in increasing order. Their values must have no counts."""
+        values = [self._read(first, last)[0] for first, last in ranges(groups, self.firsts)]
+        starts = np.append(0, (self.starts[groups + 1] - self.starts[groups]).cumsum())
+        return Exact.of(values[0] if len(values) == 1 else np.concatenate(values), starts)
 
     def __getitem__(self, group: int) -> Tally:
         if group >= self.n_small:
@@ -130,3 +131,10 @@ class Tallies:
 
 def _part(counts: Kept | None, part: Any) -> Ints | None:
     return None if counts is None else counts[part]
+
+
+def ranges(numbers: Ints, borders: Ints) -> Iterator[tuple[int, int]]:
+    """Cut increasing numbers into ranges of consecutive ones, none of which crosses a border."""
+    cuts = np.flatnonzero(np.diff(numbers + borders.searchsorted(numbers, "right")) > 1)
+    firsts, lasts = numbers[np.append(0, cuts + 1)], numbers[np.append(cuts, -1)] + 1
+    return zip(firsts.tolist(), lasts.tolist(), strict=True)

@@ -55,6 +55,7 @@ class Run:
     first_segment: Keys  # Of each bucket, and then the total.
     first_value: Keys
     spans: Sequence[Span]
+    stretches: int  # Of consecutive rows with one key.
 
 
 class Gathered(NamedTuple):
@@ -94,6 +95,15 @@ class Runs:
     @property
     def runs(self) -> list[Run]:
         return [run for _, runs in self.tasks for run in runs]
+
+    @property
+    def has_places(self) -> bool:
+        return all(run.places is not None for run in self.runs)
+
+    @property
+    def is_contiguous(self) -> bool:
+        """Whether most groups lie in one stretch of rows."""
+        return sum(run.stretches - 1 for run in self.runs) <= 1.5 * len(self.labels)
 
     def chunks(self) -> list[range]:
         """Ranges of buckets that hold about `CHUNK` values each. None is empty."""
@@ -156,14 +166,14 @@ class Regrouping(NamedTuple):
 class Sorter:
     """Makes the runs of one task. `labels` may grow while values are added.
 
-    With `keeps_places`, scores can later be put back in the order of the rows. Without a `binning`,
-    no group is tallied.
+    With `keeps_places`, scores can later be put back in the order of the rows; None keeps them only
+    where groups are interleaved. Without a `binning`, no group is tallied.
     """
 
     labels: Sequence[Hashable]
     binning: Binning | None
     scratch: Scratch
-    keeps_places: bool = False
+    keeps_places: bool | None = False
     _buckets: NDArray[np.int16] = field(default_factory=lambda: np.zeros(0, np.int16))
     _sizes: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
     _large: dict[int, Tally] = field(default_factory=dict)
@@ -181,7 +191,7 @@ class Sorter:
             keys, values = keys[chosen], values[chosen]
             places = (chosen + self._rows).astype(np.int32)
         self._buffer.append((keys, values, counts, places))
-        self._spans += [Span(place, self._rows, length)] * self.keeps_places
+        self._spans += [Span(place, self._rows, length)] * (self.keeps_places is not False)
         self._rows += length
         if self._rows >= BUFFER:
             self._deal()
@@ -228,15 +238,19 @@ class Sorter:
         segments["key"], segments["length"] = small, sizes[small]
         first_segment = self._buckets[small].searchsorted(np.arange(BUCKETS + 1))
         first_value = np.append(0, sizes[small].cumsum())[first_segment]
+        stretches = 1 + int(np.count_nonzero(keys[1:] != keys[:-1]))
+        is_interleaved = stretches > 2 * (len(small) + len(large))
+        keeps_places = is_interleaved if self.keeps_places is None else self.keeps_places
         order, keep = order[: first_value[-1]], self.scratch.keep
         run = Run(
             keep(segments),
             keep(values.take(order)),
             None if counts is None else keep(counts.take(order)),
-            keep(order if places is None else places.take(order)) if self.keeps_places else None,
+            keep(order if places is None else places.take(order)) if keeps_places else None,
             first_segment.astype(np.int32),
             first_value.astype(np.int32),
             spans,
+            stretches,
         )
         self._runs.append(run)
 
