@@ -313,8 +313,8 @@ class _Job:
         plan = Plan(binning, scratch_for(None, selection, self.workers))
         controls = self._controls(selection, None, plan.scratch)
         origin = Origin(controls=controls.origin if controls else None, run=self.run)
-        if plan.scratch is not None:
-            source, named = array_source(values, arrays, selection.several)
+        if plan.scratch is not None and values.size:
+            source, named = array_source(values, arrays)
             reading = read_table(source, named, plan, Workers(self.workers.threads))
             return self._fit(reading, plan, controls, selection, origin)
         tally = tally_array(values, arrays.get("counts"), binning, self.workers)

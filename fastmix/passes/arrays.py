@@ -1,6 +1,6 @@
 """Arrays in place of a table."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -31,29 +31,30 @@ def check_statistics(selection: Selection, statistics: Any, se: Any, df: Any) ->
     return array_statistics(as_numbers(statistics), se, df, selection.valid_range)
 
 
-def array_source(
-    values: NDArray[Any], beside: Mapping[str, Any], several: Sequence[Any] = ()
-) -> tuple[Source, Selection]:
+def array_source(values: NDArray[Any], beside: Mapping[str, Any]) -> tuple[Source, Selection]:
     """Put arrays side by side, so that groups and blocks take the same path as in a file.
 
-    The columns of a matrix are `several`. `beside` may have counts, by and block, one for each row.
+    `beside` may have counts, by and block, for each row. A matrix becomes its columns end to end,
+    grouped by their numbers.
     """
-    if several and values.shape[1] != len(several):
-        raise InputError(f"{len(several):,} columns were fitted, but these are {values.shape[1]:,}")
-    names = list(map(str, several)) or ["(values)"]
-    columns = dict(
-        zip(names, np.ascontiguousarray(values.T, np.float64).reshape(len(names), -1), strict=True)
-    )
-    chosen: dict[str, Any] = {}
+    rows, width = len(values), values.size // len(values)
+    columns = {"values": pa.chunked_array([as_floats(values.T.reshape(-1))])}
+    if values.ndim == 2:
+        columns["column"] = pa.chunked_array([np.arange(width, dtype=np.int32).repeat(rows)])
     for name in "counts", "by", "block":
         if (array := beside.get(name)) is None:
             continue
-        if (shape := np.shape(array)) != values.shape[:1]:
-            rows = f"{len(values):,} {'rows of ' * bool(several)}statistics"
+        if (shape := np.shape(array)) != (rows,):
+            what = "rows of statistics" if values.ndim == 2 else "statistics"
             raise InputError(
-                f"there are {rows}, but {name} has {np.prod(shape, dtype=int):,} values"
+                f"there are {rows:,} {what}, but {name} has {np.prod(shape, dtype=int):,} values"
             )
-        columns[f"({name})"] = as_floats(array, name) if name == "counts" else label_array(array)
-        chosen[name] = f"({name})" if name == "counts" else (f"({name})",)
-    selection = Selection(names[0], several=tuple(names) * bool(several), **chosen)
+        column = pa.array(as_floats(array, name)) if name == "counts" else label_array(array)
+        columns[name] = pa.chunked_array(getattr(column, "chunks", [column]) * width, column.type)
+    by, block = (
+        tuple(name for name in names if name in columns) for names in (("column", "by"), ("block",))
+    )
+    selection = Selection(
+        "values", counts="counts" if "counts" in columns else None, by=by, block=block
+    )
     return open_source(pa.table(columns)), selection

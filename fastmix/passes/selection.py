@@ -110,7 +110,11 @@ class Selection:
 
     def within(self, group: Any) -> "Selection":
         """That of one group's own fit."""
-        column = (group[0] if self.by else group) if self.several else self.column
+        column = (
+            (group[0] if self.by else group)
+            if self.several and self.column != ARRAY
+            else self.column
+        )
         return replace(self, column=column, by=(), several=())
 
     @property

@@ -158,20 +158,18 @@ class GroupFits(ByGroup[Fit], Annotating):
             raise InputError(
                 "give by if the fit had one array or column of groups; else use annotate"
             )
-        if (values.ndim == 2) != bool(self.selection.several):
-            raise InputError("give a matrix if several columns were fitted, and only then")
-        source, selection = array_source(values, {"by": by}, self.selection.several)
-        columns: list[str | None] = [*selection.several] or [None]
-        request = Request(
-            dict.fromkeys(("pvalue", *COLUMNS.usual), "float64"),
-            {c: f"{c}_" for c in columns},
-            (),
-            (),
-        )
-        with open_sink(source, None, pa.table({"": pa.nulls(len(values))})) as sink:
+        width = len(self.selection.several)
+        if values.shape[1:] != (width,) * bool(width) or not len(values):
+            wanted = f"a matrix, as {width:,} columns were fitted" if width else "one column"
+            raise InputError(f"the statistics must be {wanted}, not of shape {values.shape}")
+        if width and self.selection.column != ARRAY:
+            raise InputError("the fitted columns have names, so use annotate")
+        source, selection = array_source(values, {"by": by})
+        request = Request.of(source, COLUMNS, "pvalue", "", None)
+        with open_sink(source, None, pa.table({"": pa.nulls(values.size)})) as sink:
             table = self.write(sink, selection, request, {"threads": threads}, {})
-        found = ([table[f"{c}_{name}"].to_numpy() for c in columns] for name in request.scores)
-        return Scores(*(np.array(each).T.reshape(values.shape) for each in found))
+        names = "pvalue", *COLUMNS.usual
+        return Scores(*(np.array(table[name]).reshape(values.shape[::-1]).T for name in names))
 
     @property
     def every_group(self) -> list[Hashable]:
