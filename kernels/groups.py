@@ -8,11 +8,35 @@ from .scoring import HIGH, LFDR, LOW, P0, QVALUE
 
 
 @kernel
-def deal(keys: NDArray[np.int32], cursor: Ints, order: NDArray[np.int32]) -> None:
-    """A stable counting sort: `cursor` starts at each key's first place in `order`."""
+def count_keys(keys: NDArray[np.int32], sizes: Ints) -> int:
+    """Add each key's rows to `sizes`, and return how often the key changes."""
+    changes, start = 0, 0
+    for i in range(1, len(keys) + 1):
+        if i == len(keys) or keys[i] != keys[start]:
+            sizes[np.uint64(keys[start])] += i - start
+            changes, start = changes + 1, i
+    return max(changes - 1, 0)
+
+
+@kernel
+def deal(
+    keys: NDArray[np.int32],
+    values: Floats,
+    offset: int,
+    cursor: Ints,
+    dealt: Floats,
+    order: NDArray[np.int32],
+) -> None:
+    """Go on with a stable counting sort. `cursor` has each key's next place in `dealt`.
+
+    Unless `order` is empty, it gets each value's index plus the `offset`.
+    """
     for i in range(len(keys)):
         key = np.uint64(keys[i])
-        order[np.uint64(cursor[key])] = i
+        place = np.uint64(cursor[key])
+        dealt[place] = values[i]
+        if len(order):
+            order[place] = offset + i
         cursor[key] += 1
 
 

@@ -13,6 +13,7 @@ import numpy as np
 from llvmlite import binding
 from numba.core.caching import FunctionCache
 from numba.core.codegen import get_host_cpu_features
+from numba.core.runtime import rtsys
 from numba.core.sigutils import normalize_signature
 from numpy.typing import NDArray
 
@@ -42,8 +43,11 @@ class _OptionalCache(FunctionCache):
     """A cache only saves time, so one that is full or damaged is no reason to stop."""
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
+        # Numba would first import all that compiling needs, which takes a fifth of a second.
+        # Compiled code needs only its runtime.
+        rtsys.initialize(target_context)
         try:
-            found = super().load_overload(sig, target_context)
+            found = self._load_overload(sig, target_context)
         except Exception:  # Unpickling a damaged file can raise anything.
             with suppress(OSError):
                 self.flush()

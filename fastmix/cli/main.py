@@ -6,6 +6,7 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
+from importlib.util import LazyLoader, find_spec, module_from_spec
 from typing import NoReturn
 
 from ..base.errors import ContradictedError, InputError
@@ -40,6 +41,7 @@ def run(argv: Sequence[str] | None = None) -> int:
         args = build_parser().parse_args(argv)
         if sys.stdout is None:
             raise InputError("standard output is closed")
+        _defer_numpys_tools()
         args.run(args)
         if sys.stdout is not None:
             sys.stdout.flush()
@@ -58,6 +60,18 @@ def run(argv: Sequence[str] | None = None) -> int:
         print("fastmix: interrupted", file=sys.stderr)
         return 130
     return 0
+
+
+def _defer_numpys_tools() -> None:
+    """SciPy asks NumPy for all its submodules, and these take a tenth of the start-up to run."""
+    import numpy
+
+    for name in "f2py", "testing":
+        spec = None if f"numpy.{name}" in sys.modules else find_spec(f"numpy.{name}")
+        if spec and spec.loader:
+            spec.loader = LazyLoader(spec.loader)
+            sys.modules[spec.name] = vars(numpy)[name] = module = module_from_spec(spec)
+            spec.loader.exec_module(module)
 
 
 def main() -> int:

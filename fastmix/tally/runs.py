@@ -17,7 +17,7 @@ from ..base.errors import InputError
 from ..base.observations import Place
 from ..base.scratch import Kept, Scratch, discard
 from ..kernels import groups as kernels
-from ..kernels.jit import Floats, Ints
+from ..kernels.jit import Floats, Ints, read_only
 from .binning import Binning
 from .bins import Tally
 
@@ -210,25 +210,30 @@ class Sorter:
         )
         if not self._buffer:
             return
-        keys, values, counts, places = (
-            None if parts[0] is None else np.concatenate(parts)
-            for parts in zip(*self._buffer, strict=True)
-        )
-        assert keys is not None and values is not None
+        keys, values, *rest = zip(*self._buffer, strict=True)
+        counts, places = (None if parts[0] is None else np.concatenate(parts) for parts in rest)
         spans, self._buffer, self._spans, self._rows = self._spans, [], [], 0
 
-        sizes = np.bincount(keys, minlength=len(self.labels))
+        sizes = np.zeros(len(self.labels), np.int64)
+        stretches = 1 + sum(kernels.count_keys(own, sizes) for own in keys)
+        stretches += sum(a[-1] != b[0] for a, b in pairwise(filter(len, keys)))
         large, small = self._split(sizes)
-        ordered = np.append(small, large)
-        cursor, order = np.empty(len(sizes), np.int64), np.empty(len(keys), np.int32)
+        keeps_places = self.keeps_places
+        if keeps_places is None:
+            keeps_places = stretches > 2 * (len(small) + len(large))
+        ordered, cursor, offset = np.append(small, large), np.empty(len(sizes), np.int64), 0
         cursor[ordered] = sizes[ordered].cumsum() - sizes[ordered]
-        kernels.deal(keys, cursor, order)
+        dealt = np.empty(sizes.sum())
+        order = np.empty(len(dealt) if keeps_places or counts is not None else 0, np.int32)
+        for own_keys, own_values in zip(keys, values, strict=True):
+            kernels.deal(own_keys, read_only(own_values), offset, cursor, dealt, order)
+            offset += len(own_keys)
+        del keys, values
+        counts = None if counts is None else counts.take(order)
         for key in large.tolist():
             assert self.binning is not None
-            own = order[cursor[key] - sizes[key] : cursor[key]]
-            tally = Tally.of(
-                values.take(own), None if counts is None else counts[own], self.binning
-            )
+            own = slice(cursor[key] - sizes[key], cursor[key])
+            tally = Tally.of(dealt[own], None if counts is None else counts[own], self.binning)
             self._large[key] = self._large[key] + tally if key in self._large else tally
         if len(small) == 0:
             return
@@ -238,19 +243,20 @@ class Sorter:
         segments["key"], segments["length"] = small, sizes[small]
         first_segment = self._buckets[small].searchsorted(np.arange(BUCKETS + 1))
         first_value = np.append(0, sizes[small].cumsum())[first_segment]
-        stretches = 1 + int(np.count_nonzero(keys[1:] != keys[:-1]))
-        is_interleaved = stretches > 2 * (len(small) + len(large))
-        keeps_places = is_interleaved if self.keeps_places is None else self.keeps_places
-        order, keep = order[: first_value[-1]], self.scratch.keep
+
+        def keep(vector: Any) -> Kept:
+            """A copy of the small groups' part frees the large ones'."""
+            return self.scratch.keep(vector[: first_value[-1]].copy() if len(large) else vector)
+
         run = Run(
-            keep(segments),
-            keep(values.take(order)),
-            None if counts is None else keep(counts.take(order)),
+            self.scratch.keep(segments),
+            keep(dealt),
+            None if counts is None else keep(counts),
             keep(order if places is None else places.take(order)) if keeps_places else None,
             first_segment.astype(np.int32),
             first_value.astype(np.int32),
             spans,
-            stretches,
+            int(stretches),
         )
         self._runs.append(run)
 
