@@ -45,7 +45,7 @@ def read_numerals(text: NDArray[np.uint8], offsets: NDArray[np.int32], out: Floa
         if is_plain and at < end:
             is_plain = 3 <= end - at <= 5 and (text[at] == SMALL_E or text[at] == CAPITAL_E)
             sign = text[min(at + one, end - one)]
-            is_plain, power = is_plain and ((sign == MINUS) | (sign == PLUS)), 0
+            is_plain, power = is_plain and ((sign == MINUS) | (sign == PLUS)), np.int64(0)
             for place in range(np.int64(at) + 2, np.int64(end)):
                 is_plain = is_plain and ZERO <= text[place] <= ZERO + 9
                 power = 10 * power + np.int64(text[place]) - ZERO

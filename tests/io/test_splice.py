@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 import fastmix
 from fastmix import InputError
 from fastmix.base.workers import Workers
-from fastmix.io.parquet import pages, thrift
+from fastmix.io.parquet import chunks, pages, thrift
 from fastmix.io.parquet import reader as parquet_reader
 from fastmix.io.parquet.fields import Chunk, Column, File, Group, Page, Places
 from fastmix.io.parquet.footer import chunk_start
@@ -139,7 +139,9 @@ def test_new_columns_of_every_kind(monkeypatch, room, threads):
     assert sorted(os.listdir()) == ["general.parquet", "in", "out.parquet"]
 
 
-def test_chunks_and_indexes_are_the_inputs_own():
+@pytest.mark.parametrize("block", [333, 1 << 20])
+def test_chunks_and_indexes_are_the_inputs_own(monkeypatch, block):
+    monkeypatch.setattr(chunks, "BLOCK_BYTES", block)
     pq.write_table(
         TABLE,
         "in",

@@ -3,7 +3,7 @@
 import base64
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -57,6 +57,15 @@ class Footer:
             return cls._parsed(content, start)
         except (*MALFORMED, OSError, pa.ArrowException):
             return None
+
+    def sharing(self, other: "Footer") -> "Footer":
+        """The same, but without a second copy of what both have: there may be a million files."""
+        ours, theirs = self.arrow_schema, other.arrow_schema
+        names = ("columns", "leaves", "notes")
+        same = {n: getattr(other, n) for n in names if getattr(self, n) == getattr(other, n)}
+        if ours is not None and theirs is not None and ours.equals(theirs, check_metadata=True):
+            same["arrow_schema"] = theirs
+        return replace(self, **same)
 
     @classmethod
     def _parsed(cls, content: bytes, start: int) -> "Footer":

@@ -14,7 +14,7 @@ from ..codebook import Codebook
 from ..columns import from_numpy, text_bytes, text_offsets
 
 KINDS = (pa.float64(), pa.int8(), pa.bool_())  # A small whole number is spelled as its float is.
-CAPACITY = 1 << 17
+CAPACITY = 1 << 17  # Spellings that are kept. When there are more, all are forgotten.
 _TRUTHS = np.array([np.nan, 0, 1])
 
 
@@ -23,7 +23,7 @@ class Endings:
 
     def __init__(self, separator: str, kinds: Sequence[pa.DataType]) -> None:
         self._separator, self._kinds = separator, kinds
-        self._start(CAPACITY)
+        self._start(1)
 
     def _start(self, capacity: int) -> None:
         self._book = Codebook(capacity)
@@ -41,16 +41,18 @@ class Endings:
         """The lines, each of which ends in a line feed, with their scores before that."""
         codes = np.empty((len(scores), len(lines)), np.uint32)
         if self._book.count + codes.size > self._book.capacity:
-            self._start(max(CAPACITY, 2 * codes.size))
+            self._start(CAPACITY + 2 * codes.size)
         book, known = self._book, self._book.count
         for column, values, kind in zip(codes, scores, self._kinds, strict=True):
             if kind == pa.bool_():
                 column[:] = book.capacity + np.where(np.isnan(values), 0, 1 + (values != 0))
             else:
-                column[:] = book.codes(values if kind == pa.float64() else values + 0.0)  # No -0.
+                numbered = book.codes(values if kind == pa.float64() else values + 0.0)  # No -0.
+                assert numbered is not None
+                column[:] = numbered
         if book.count > known:
             self._store(known, from_numpy(book.values[known:]))
         text = np.frombuffer(lines.buffers()[2], np.uint8)
         out = np.empty(text_bytes(lines).size + SPELLING * codes.size, np.uint8)
-        inputs = map(read_only, (text, text_offsets(lines), codes, self._spellings.reshape(-1)))
-        return pa.py_buffer(out[: extend_lines(*inputs, out)])
+        offsets, spellings = read_only(text_offsets(lines)), self._spellings.reshape(-1)
+        return pa.py_buffer(out[: extend_lines(read_only(text), offsets, codes, spellings, out)])

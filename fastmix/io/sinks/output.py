@@ -15,18 +15,17 @@ from ..batch import Part
 from ..columns import is_number, is_text
 from ..extensions import is_coded
 from ..pandas_index import with_range_again
-from ..parquet.footer import Footer
 from ..parquet.reader import ParquetPart
 from ..parquet.stored_types import marks
 from ..paths.atomic import check_writable, drafts_for, publish, unique_name
 from ..paths.storage import Location, PathLike, failing_as
-from ..source import REMOTE_REQUESTS, Source
+from ..source import Source
 from ..text.types import NO_SURVEY, Survey
 from .folder import check_folder, folder_columns, write_folder
 from .frame import FrameSink
 from .rows import RowWriter, extension_of, format_for, typed, with_added
 from .sink import Annotation, Select, Sink
-from .splice import Footers, SplicingWriter, can_splice
+from .splice import Footers, SplicingWriter, can_splice, read_footers
 from .standard_output import destination
 from .writer import Writer
 
@@ -126,13 +125,7 @@ class FileSink(Sink):
 
     @cached_property
     def _footers(self) -> Footers:
-        """Those of all the files that have rows, or none."""
-        parts = (part for part in self.source.parts if isinstance(part, ParquetPart))
-        files = list(dict.fromkeys(part.file for part in parts))
-        workers = Workers(REMOTE_REQUESTS if files[0].location.store else 1)
-        found = zip(files, workers.map(Footer.of, files), strict=True)
-        footers = {file.location: footer for file, footer in found if footer}
-        return footers if len(footers) == len(files) else {}
+        return read_footers(cast(Sequence[ParquetPart], self.source.parts))
 
     def _selected(self, schema: pa.Schema, select: Select) -> pa.Schema:
         return pa.schema(map(schema.field, self.selected(select)), schema.metadata)

@@ -12,9 +12,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
+from ...base.workers import Workers
 from ..batch import Part
 from ..overlap import overlapped
 from ..parquet import chunks
+from ..parquet.chunks import Bytes, StoredFile
 from ..parquet.fields import Chunk, Column, Element, File, Group, Note
 from ..parquet.footer import ARROW_SCHEMA, MAGIC, Footer, StoredColumn, chunk_start
 from ..parquet.pages import STORED, NewChunk
@@ -22,6 +24,7 @@ from ..parquet.reader import ParquetPart
 from ..parquet.stored_types import marked
 from ..parquet.thrift import BINARY, I32, I64, LIST, STRUCT, Items, Struct, encoded, read_struct
 from ..paths.storage import Location, failing_as
+from ..source import REMOTE_REQUESTS
 from .parquet import still_valid
 from .writer import Piece, Writer
 
@@ -30,6 +33,19 @@ ALL_CODES = 1 << 21  # In the dictionaries of all the new columns together.
 
 Footers = Mapping[Location, Footer]
 Scores = Sequence[NDArray[Any]]
+
+
+def read_footers(parts: Sequence[ParquetPart]) -> Footers:
+    """Those of all the parts' files, or none if any is not understood."""
+    files = list(dict.fromkeys(part.file for part in parts))
+    workers = Workers(REMOTE_REQUESTS if files[0].location.store else 1)
+    footers: dict[Location, Footer] = {}
+    with closing(workers.map(Footer.of, files)) as found:
+        for file, footer in zip(files, found, strict=True):
+            if footer is None:
+                return {}
+            footers[file.location] = footer.sharing(footers.get(files[0].location, footer))
+    return footers
 
 
 def can_splice(footers: Footers, names: Sequence[str], added: Mapping[str, pa.DataType]) -> bool:
@@ -71,15 +87,16 @@ class SplicingWriter(Writer):
                 footer = own[part.file.location]
                 leaves = [leaf for name in self.passed.names for leaf in footer.leaves[name]]
                 with part.file.open() as stream:
+                    old = StoredFile(stream)
                     for start, size, rows, _ in map(footer.groups.__getitem__, part.row_groups):
                         if not rows:
                             continue
-                        group, _ = read_struct(stream.read_at(size, start))
-                        yield from ((0, piece) for piece in draft.copy(stream, group, leaves))
+                        group, _ = read_struct(old.read(start, size))
+                        yield from ((0, piece) for piece in draft.copy(old, group, leaves))
                         with failing_as("write", self.output):
                             new = self._new_chunks(runs.take(rows), rows, store)
                             yield from ((0, piece) for piece in draft.add(new))
-                        yield from ((0, piece) for piece in draft.end_group(stream, group))
+                        yield from ((0, piece) for piece in draft.end_group(old, group))
                         yield rows, b""
             next(scored, None)  # The reader's last checks come after its last rows.
         yield from ((0, piece) for piece in draft.end(self._description()))
@@ -182,7 +199,7 @@ class _Draft:
         self._chunks: list[Struct] = []  # Of the row group that is being written.
         self._indexes: dict[int, list[tuple[Struct, bytes]]] = {Chunk.BOUNDS: [], Chunk.PLACES: []}
 
-    def _counted(self, pieces: Iterable[bytes]) -> Iterator[bytes]:
+    def _counted(self, pieces: Iterable[Bytes]) -> Iterator[Bytes]:
         for piece in pieces:
             self._end += len(piece)
             yield piece
@@ -192,22 +209,22 @@ class _Draft:
         self._chunks.append(chunk)
         return chunk
 
-    def copy(self, stream: pa.NativeFile, group: Struct, leaves: list[int]) -> Iterator[bytes]:
+    def copy(self, file: StoredFile, group: Struct, leaves: list[int]) -> Iterator[Bytes]:
         if leaves != list(range(len(group[Group.CHUNKS]))):
             group.pop(Group.SORTING, None)  # It names columns by their places.
         for old in map(group[Group.CHUNKS].__getitem__, leaves):
             column = old[Chunk.COLUMN]
             chunk, shift = self._begin_chunk(column), self._end - chunk_start(column)
-            yield from self._counted(chunks.chunk_bytes(stream, column))
+            yield from self._counted(chunks.chunk_bytes(file, column))
             chunks.move(column, shift)
             if self._has_places:
-                places = encoded(chunks.moved_places(stream, old, shift))
+                places = encoded(chunks.moved_places(file, old, shift))
                 self._indexes[Chunk.PLACES].append((chunk, places))
                 if Chunk.BOUNDS in old:
-                    bounds = stream.read_at(old[Chunk.BOUNDS_BYTES], old[Chunk.BOUNDS])
+                    bounds = file.read(old[Chunk.BOUNDS], old[Chunk.BOUNDS_BYTES])
                     self._indexes[Chunk.BOUNDS].append((chunk, bounds))
 
-    def add(self, new: list[NewChunk]) -> Iterator[bytes]:
+    def add(self, new: list[NewChunk]) -> Iterator[Bytes]:
         for each in new:
             column, places, content = each.finish(self._end)
             chunk = self._begin_chunk(column)
@@ -215,7 +232,7 @@ class _Draft:
             if self._has_places:
                 self._indexes[Chunk.PLACES].append((chunk, encoded(places)))
 
-    def end_group(self, stream: pa.NativeFile, group: Struct) -> Iterator[bytes]:
+    def end_group(self, file: StoredFile, group: Struct) -> Iterator[Bytes]:
         columns = [chunk[Chunk.COLUMN] for chunk in self._chunks]
         start = chunk_start(columns[0])
         group.put(Group.OFFSET, I64, start)
@@ -225,21 +242,20 @@ class _Draft:
         group.pop(Group.ORDINAL, None)
         for chunk, column in zip(self._chunks, columns, strict=True):
             if Column.BLOOM in column:
-                bloom, size = column[Column.BLOOM], chunks.bloom_size(stream, column)
+                bloom, size = column[Column.BLOOM], chunks.bloom_size(file, column)
                 column[Column.BLOOM] = self._end
                 column.put(Column.BLOOM_BYTES, I32, size)
-                yield from self._counted(chunks.stored_bytes(stream, bloom, size))
+                yield from self._counted(file.pieces(bloom, size))
             chunk[Chunk.COLUMN] = encoded(column)  # Far smaller, and it is held until the end.
         self._groups.append(group)
         self._chunks = []
 
-    def end(self, file: Struct) -> Iterator[bytes]:
+    def end(self, file: Struct) -> Iterator[Bytes]:
         for field, indexes in self._indexes.items():
             for chunk, index in indexes:
                 chunk.put(field, I64, self._end)
                 chunk.put(field + 1, I32, len(index))
-                self._end += len(index)
-            yield b"".join(index for _, index in indexes)
+                yield from self._counted([index])
         file.put(File.ROWS, I64, sum(group[Group.ROWS] for group in self._groups))
         file.put(File.GROUPS, LIST, Items(STRUCT, self._groups))
         footer = encoded(file)
