@@ -104,7 +104,7 @@ class Saboteur(WorkerPlugin):
         self.original = original = Selection.roles
 
         def roles(rows, batch):
-            current_pass = 2 if "id" in batch.table.schema.names else 1
+            current_pass = 2 if "annotation" in sys._getframe(1).f_globals["__name__"] else 1
             if current_pass == self.in_pass and "07" in batch.path and not self.marker.exists():
                 self.marker.touch()
                 self.action(Path(batch.path))

@@ -31,7 +31,7 @@ from .writer import Writer
 
 RUN_KEY = b"fastmix"  # In a Parquet file's metadata.
 # Many row groups with fewer rows than this are quicker to join than to copy, and then smaller.
-SMALL_GROUP, FEW_GROUPS = 5000, 20
+SMALL_GROUP, FEW_GROUPS = 10_000, 20
 
 
 @contextmanager
