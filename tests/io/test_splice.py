@@ -268,3 +268,7 @@ def test_scores_are_stored_compactly(keep):
     fastmix.score("in", "out.parquet", keep=keep, select=[], **OPTIONS)
     assert pq.read_schema("out.parquet").names == SCORES
     assert os.path.getsize("out.parquet") < 8 * len(z)
+    pq.write_table(TABLE, "in")
+    copy("in", "out.parquet", every_row=not keep)  # All distinct, so codes would only add.
+    assert not pq.read_metadata("out.parquet").row_group(0).column(5).has_dictionary_page
+    assert pq.read_table("out.parquet")["twice"].to_pylist() == list(2 * TABLE["z"].to_numpy())

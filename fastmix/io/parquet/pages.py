@@ -17,6 +17,8 @@ from .thrift import BINARY, I32, I64, LIST, STRUCT, Items, Struct, encoded, vari
 # For each type that can be added: Parquet's physical type, and how it stores a value.
 STORED = {pa.float64(): (5, "<f8"), pa.int8(): (1, "<i4"), pa.bool_(): (0, "?")}
 MAX_CODES = 1 << 16
+# A first page of this many rows, so nearly all distinct, has scores that no table gave.
+SAMPLE_ROWS, DISTINCT = 4000, 0.99
 
 _PLAIN, _RLE, _CODED = 0, 3, 8
 _DATA_PAGE, _DICTIONARY_PAGE = 0, 2
@@ -55,7 +57,9 @@ class NewChunk:
 
     def _encoded(self, values: NDArray[np.float64]) -> tuple[int, bytes]:
         """Codes until the dictionary is full, and from then on the values themselves."""
-        if self._is_coding and (codes := self._book.codes(values)) is not None:
+        codes = self._book.codes(values) if self._is_coding else None
+        is_sample = not self._pages and len(values) >= SAMPLE_ROWS
+        if codes is not None and not (is_sample and self._book.count > DISTINCT * len(values)):
             # Codes of whole bytes are packed as they lie in memory, and still compress if sorted.
             width = 1 if self._book.count <= 256 else 2
             run = _packed_run(len(codes)) if len(codes) else b""

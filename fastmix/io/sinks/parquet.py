@@ -7,11 +7,12 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ...base.errors import InputError
-from ..columns import distinct_share, is_number, is_text, table_bytes
+from ..columns import distinct_share, is_number, is_text, table_bytes, to_numpy
 from ..parquet.stored_types import CLOCKS, INT96, MIXED, TIME, TIMESTAMP, TIMETZ, marked, marks
 
 # A row group grows with the columns, since the writer keeps a note on each until the end.
@@ -19,6 +20,7 @@ ROW_GROUP_BYTES = 16 << 20
 COLUMN_BYTES = 1 << 18
 MAX_ROW_GROUP_BYTES = 64 << 20
 REPETITIVE = 0.5  # Up to this share of distinct values, a dictionary pays.
+REPETITIVE_SCORES = 0.75  # The same for a whole row group of floats, whose codes take two bytes.
 _TEXT_LABELS = ("unicode", "object")
 # These list the columns, and would hide the added ones from the programs that trust them.
 _STALE_METADATA = (b"org.apache.spark.sql.parquet.row.metadata", b"parquet.avro.schema")
@@ -30,7 +32,7 @@ _CHOOSES_TIME_ZONE = "write_time_adjusted_to_utc" in inspect.signature(pq.Parque
 class ParquetFormat:
     schema: pa.Schema
     settings: dict[str, bool]  # Those of the writer that keep the input's timestamps and times.
-    scores: frozenset[str] = frozenset()  # They repeat, though too seldom for a sample to show.
+    scores: frozenset[str] = frozenset()
 
     @classmethod
     def of(cls, schema: pa.Schema, scores: Iterable[str] = ()) -> "ParquetFormat":
@@ -162,9 +164,9 @@ def _options(sample: pa.Table, scores: frozenset[str]) -> dict[str, Any]:
     varied = [
         field
         for field, column in zip(sample.schema, sample.columns, strict=True)
-        if field.name not in scores
-        and (is_number(field.type) or is_text(field.type))
+        if (is_number(field.type) or is_text(field.type))
         and distinct_share(column) > REPETITIVE
+        and not (field.name in scores and _repeats(column))
     ]
     leaves = _leaves(sample.schema)
     fractions = {field.name for field in varied if pa.types.is_floating(field.type)}
@@ -175,6 +177,12 @@ def _options(sample: pa.Table, scores: frozenset[str]) -> dict[str, Any]:
         "write_statistics": sorted(leaves - identifiers),
         "data_page_version": "1.0",  # Every reader knows it.
     }
+
+
+def _repeats(scores: pa.ChunkedArray) -> bool:
+    """Those that come from a table do, though too seldom for a small sample to show it."""
+    values = to_numpy(scores.combine_chunks(), np.nan)
+    return len(np.unique(values)) < REPETITIVE_SCORES * len(values)
 
 
 def _leaves(schema: pa.Schema) -> set[str]:
