@@ -126,11 +126,15 @@ def reopen(
 ) -> tuple[Source, Selection]:
     """Open another table as the fitted one was, but for the `options` that say otherwise."""
     if not is_table(data):
-        raise InputError("annotate takes a data frame or files; for an array, use score")
+        raise InputError(
+            "annotate takes a data frame or files; for an array, use score or posterior"
+        )
     selection = replace(fitted, counts=None, block=()).given(options)
     for name in ("column", "se", "df", "by"):
         if getattr(selection, name) in (ARRAY, (ARRAY,)):
             raise InputError(f"the fit was given arrays, so name the table's {name} with {name}=")
+    if selection.df and not fitted.df:
+        raise InputError("give df only if the fit had degrees of freedom by row")
     if len(selection.by) != len(fitted.by):
         raise InputError(f"the fit has {len(fitted.by)} `by` columns, not {len(selection.by)}")
     if options.get("control_where") is None and selection.control_where:

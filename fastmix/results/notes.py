@@ -6,11 +6,12 @@ import numpy as np
 from scipy import special
 
 from ..base.errors import Contradiction
-from ..models.problem import TRUSTED, Problem
+from ..models.problem import LARGE, TRUSTED, Problem
 from ..models.screening import shortfall
 from ..nulls import Alternative
 from ..nulls.empirical import Empirical
 from ..nulls.known import Folded, NegLog10P, Normal, NormalScoreOfT, PValue, StudentT
+from ..nulls.ranking import Ranking
 from ..scoring.discoveries import LEVELS, inflation
 from ..scoring.rule import ScoreRule
 from ..tally.rounding import is_lattice
@@ -159,21 +160,19 @@ def _inflated(rule: ScoreRule) -> str | None:
     """Signal raises the factor too. So it is judged without the rows that stand out."""
     problem, ranking, n = rule.problem, rule.ranking, rule.problem.test.n
     factor = inflation(ranking, n)
-    if factor is None or isinstance(problem.null, Empirical) or rule.is_coarse:
+    if not factor or isinstance(problem.null, Empirical) or rule.is_coarse:
         return None
     # In one tail of signed statistics, a narrow null shows in the other tail and not in the median.
     is_one_tail = isinstance(problem.null, Normal | StudentT) and problem.alternative != "two-sided"
     if is_one_tail and rule.pi0 > 0.5:
         return None
-    standing_out = max(ranking.count(TRUSTED) - TRUSTED * n, 0) / (1 - TRUSTED)
-    rest = inflation(ranking, n + int(standing_out)) or 1.0
-    # The factor's logarithm has a standard error of 2.33 / sqrt(n) under the null.
-    if np.log(rest) <= max(np.log(INFLATED), 7 * np.sqrt(_noise(problem)), np.log(factor) / 2):
+    rest = _beyond_strong_signal(ranking, problem, factor) or _of_the_centre(
+        ranking, problem, factor
+    )
+    if rest is None:
         return None
-    # A null that is too narrow stretches the largest p-values no more than the median.
-    upper = ranking.pvalues[ranking.ranks[:-1].searchsorted(0.8 * n)]
-    stretch = (special.ndtri(upper / 2) / special.ndtri(0.4)) ** 2
-    if stretch > factor * np.exp(9 * np.sqrt(_noise(problem))):
+    # A null that is too narrow leaves the largest p-values flat, and one-sided signal does not.
+    if (top := _slope(ranking, problem, 0.5, 0.8))[0] > 0.1 * (1 - 1 / factor) + 2 * top[1]:
         return None
     # It also fills the tail, which weak signal does not.
     cut = max(0.005, 10 * _noise(problem))
@@ -181,10 +180,40 @@ def _inflated(rule: ScoreRule) -> str | None:
     if ranking.count(cut) / n < 0.9 * tail - 2 * np.sqrt(tail * _noise(problem)):
         return None
     return (
-        f"The genomic inflation factor is {factor:.3g}, and the rows that stand out explain only "
-        f"{factor / rest:.3g}. Either very many rows carry weak signal, or the null is too narrow "
+        f"The genomic inflation factor is {factor:.3g}, more than the rows that stand out can "
+        "explain. Either very many rows carry weak signal, or the null is too narrow "
         f"and the discoveries are too many.{_empirical_advice(problem)}"
     )
+
+
+def _beyond_strong_signal(ranking: Ranking, problem: Problem, factor: float) -> float | None:
+    """The factor without the excess of small p-values, if most of it is left."""
+    n = problem.test.n
+    standing_out = max(ranking.count(TRUSTED) - TRUSTED * n, 0) / (1 - TRUSTED)
+    rest = inflation(ranking, n + int(standing_out)) or 1.0
+    # The factor's logarithm has a standard error of 2.33 / sqrt(n) under the null.
+    least = max(np.log(INFLATED), 7 * np.sqrt(_noise(problem)), np.log(factor) / 2)
+    return rest if np.log(rest) > least else None
+
+
+def _of_the_centre(ranking: Ranking, problem: Problem, factor: float) -> float | None:
+    """The factor that the slope among the large p-values implies, if that is most of it.
+
+    Signal leaves them nearly flat however much of it there is, but a narrow null does not.
+    """
+    slope, error = _slope(ranking, problem, LARGE, 0.5)
+    # The two stretches' mean squared normal scores differ by 0.8.
+    rest = float(1 / max(1 - 2 * slope / 0.8, 1 / factor))
+    is_steep = slope > max(np.log(INFLATED) + error, 3 * error)
+    return rest if is_steep and rest**2 > factor else None
+
+
+def _slope(ranking: Ranking, problem: Problem, low: float, middle: float) -> tuple[float, float]:
+    """The log of the p-values' density from `low` to `middle`, over that above; and its error."""
+    inner = problem.test.n - ranking.count(middle) + 1
+    outer = ranking.count(middle) - ranking.count(low) + 1
+    slope = np.log(outer / (middle - low) / (inner / (1 - middle)))
+    return float(slope), float(np.sqrt((1 / inner + 1 / outer) * (1 + problem.noise)))
 
 
 def _empirical_advice(problem: Problem) -> str:

@@ -4,10 +4,11 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
+from ...base.errors import Contradiction
 from ...base.workers import Workers
+from .choice import STRICT_LEVEL, TEST_LEVEL, fit_pvalue, level_of_test
 from .component import Deconvolved
-from .estimate import CLEAR_ASYMMETRY, Estimate, Problem
-from .inference import STRICT_LEVEL, TEST_LEVEL, fit_pvalue, level_of_test
+from .estimate import CLEAR_ASYMMETRY, LocationEstimate, LocationProblem
 from .sample import HEAVIEST_BIN
 from .search import MAX_CERTIFIED_K
 
@@ -18,7 +19,10 @@ MISFIT_SHARE = 0.001  # ...and by this share of all the values.
 
 
 def model_notes(
-    problem: Problem, estimate: Estimate, fit: Deconvolved, pvalues: Mapping[int, float]
+    problem: LocationProblem,
+    estimate: LocationEstimate,
+    fit: Deconvolved,
+    pvalues: Mapping[int, float],
 ) -> Iterator[str]:
     """Whether one component is enough, or the model misfits. `pvalues` are tests already run."""
     k, peaks = len(estimate.weights), problem.n_peaks
@@ -33,20 +37,22 @@ def model_notes(
                 "made up."
             )
     if peaks > k:
-        yield f"The data have {peaks} clear peaks, so k={k} is too few, or a component has several."
+        yield Contradiction(
+            f"The data have {peaks} clear peaks, so k={k} is too few, or a component has several."
+        )
     elif pvalues.get(k, 1) <= level_of_test(problem, k):
         cause = "it is skewed" if k == 1 else "they are skewed, or differ in shape"
-        yield (
+        yield Contradiction(
             f"No mixture of up to {max(pvalues)} symmetric components fits. This fit has one for "
             f"each clear peak of the data, but {cause}; or a component is lighter than min_weight."
         )
     elif flank := _worst_flank(fit):
         cause = "The data are skewed" if k == 1 else "The components differ in shape or are skewed"
-        yield (
+        yield Contradiction(
             f"{cause}: {flank}. Or there are more components; a lower min_weight finds light ones."
         )
     elif is_rejected or problem.asymmetry_ratio(estimate) > CLEAR_ASYMMETRY:
-        yield (
+        yield Contradiction(
             f"With k={k} more asymmetry is left than chance explains: there are more components, "
             "or they are skewed, or they differ in shape."
         )
@@ -69,12 +75,12 @@ def _worst_flank(fit: Deconvolved) -> str | None:
     )
 
 
-def identifiability_notes(problem: Problem, estimate: Estimate, min_weight: float) -> Iterator[str]:
+def identifiability_notes(problem: LocationProblem, estimate: LocationEstimate) -> Iterator[str]:
     weights, gaps = estimate.weights, np.diff(estimate.locations)
     k, lightest, n = len(weights), weights.argmin(), problem.tally.n
     if len(estimate.cuts) == k - 1 and problem.n_peaks >= k:  # Each has a peak to identify it.
         return
-    if weights[lightest] < max(min_weight, 1.5 / n):
+    if weights[lightest] < max(problem.min_weight, 1.5 / n):
         yield (
             f"Component {lightest + 1} has a weight of only {weights[lightest]:.2g}. With a weight "
             "of 0 its location is not identified; a smaller k may do."
@@ -92,7 +98,7 @@ def identifiability_notes(problem: Problem, estimate: Estimate, min_weight: floa
         yield f"Not all {k} components show as peaks, and beyond 3 they may not be identifiable."
 
 
-def search_notes(problem: Problem, estimate: Estimate) -> Iterator[str]:
+def search_notes(problem: LocationProblem, estimate: LocationEstimate) -> Iterator[str]:
     if estimate.at_medians:
         return
     k, box = len(estimate.weights), problem.box
@@ -111,7 +117,7 @@ def search_notes(problem: Problem, estimate: Estimate) -> Iterator[str]:
         yield "A weight is at the most that the data beyond its location allow; the fit is weak."
 
 
-def data_notes(problem: Problem, n: int) -> Iterator[str]:
+def data_notes(problem: LocationProblem, n: int) -> Iterator[str]:
     tally = problem.tally
     if strays := n - tally.n:
         yield (

@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from ...base.resampling import Multinomial, Resampler, Seed, replicate
+from ...base.resampling import Independent, Resampler, Seed, replicate
 from ...base.workers import Workers
 from ...kernels.jit import Floats
-from .curve import Curve
-from .model import Model, Solution
+from ...kernels.tilt import Objective
+from .curve import TiltCurve
+from .model import Solution, TiltModel
 
 KOLMOGOROV_5_PERCENT = 1.36  # For a model with nothing fitted; fitting makes this far rarer.
 SMALLEST_MISFIT = 1e-3
@@ -39,15 +40,15 @@ class GoodnessOfFit:
 
 
 def goodness_of_fit(
-    model: Model, solution: Solution, n_resamples: int, rng: Seed, workers: Workers
+    model: TiltModel, solution: Solution, n_resamples: int, rng: Seed, workers: Workers
 ) -> GoodnessOfFit:
     """Draw both samples from the fitted model, refit it, and count the larger statistics."""
     cells, curve = model.cells, solution.raw
-    observed = _statistic(model, curve, cells.null, cells.test)
-    f, h = _fitted(model, curve, cells.null, cells.test)
-    draws = [Multinomial(round(cells.test.sum()), h)]
+    observed = _statistic(model, curve, model.observed)
+    f, h = curve.masses(model.observed)
+    draws = [Independent(round(cells.test.sum()), h)]
     if not cells.known:
-        draws.append(Multinomial(round(cells.null.sum()), f))
+        draws.append(Independent(round(cells.null.sum()), f))
     resampler = Resampler(tuple(draws), partial(_refit, model, solution.far_only), ("statistic",))
     replicates = replicate(resampler, n_resamples, rng, workers, "goodness of fit")
     statistics = replicates.columns["statistic"]
@@ -55,36 +56,31 @@ def goodness_of_fit(
     return GoodnessOfFit(observed, float(pvalue), int(n_resamples), replicates.n_failed)
 
 
-def misfit(model: Model, curve: Curve) -> float:
+def misfit(model: TiltModel, curve: TiltCurve) -> float:
     """The gap between the test sample's c.d.f. and the fitted one if it is plainly real, else 0."""
     cells = model.cells
     n, m = cells.test.sum(), math.inf if cells.known else cells.null.sum()
-    gap = _distance(cells.test, _fitted(model, curve, cells.null, cells.test)[1])
+    gap = _distance(cells.test, curve.masses(model.observed)[1])
     # The pooled fit takes up a share rho = n / (m + n) of any difference between the samples.
     noise = math.sqrt(1 / n + 1 / m) / (1 + n / m)
     return gap if gap > max(KOLMOGOROV_5_PERCENT * noise, SMALLEST_MISFIT / (1 + n / m)) else 0.0
-
-
-def _fitted(model: Model, curve: Curve, null: Floats, test: Floats) -> tuple[Floats, Floats]:
-    objective = model.objective(null, test)
-    return curve.masses(objective.points, objective.control + test, objective.rho)
 
 
 def _distance(counts: Floats, fitted: Floats) -> float:
     return float(np.abs((counts / counts.sum() - fitted).cumsum()).max())
 
 
-def _statistic(model: Model, curve: Curve, null: Floats, test: Floats) -> float:
+def _statistic(model: TiltModel, curve: TiltCurve, objective: Objective) -> float:
     """sqrt(m + n) sup |F_m - fitted F|; with a known null, sqrt(n) sup |H_n - fitted H|."""
-    f, h = _fitted(model, curve, null, test)
+    (f, h), control, test = curve.masses(objective), objective.control, objective.test
     if model.cells.known:
         return math.sqrt(test.sum()) * _distance(test, h)
-    return math.sqrt(null.sum() + test.sum()) * _distance(null, f)
+    return math.sqrt(control.sum() + test.sum()) * _distance(control, f)
 
 
-def _refit(model: Model, check_far: bool, tests: Floats, controls: Floats | None = None) -> Floats:
+def _refit(model: TiltModel, far: bool, tests: Floats, controls: Floats | None = None) -> Floats:
     statistics = np.empty((len(tests), 1))
     for i, test in enumerate(tests):
-        null = model.cells.null if controls is None else controls[i]
-        statistics[i] = _statistic(model, model.solve(null, test, check_far).raw, null, test)
+        objective = model.objective(model.cells.null if controls is None else controls[i], test)
+        statistics[i] = _statistic(model, model.solve(objective, far).raw, objective)
     return statistics

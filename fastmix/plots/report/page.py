@@ -5,8 +5,8 @@ import html
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING
 
-from ..base.version import VERSION
-from .canvas import render
+from ...base.version import VERSION
+from ..canvas import render
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -109,7 +109,7 @@ def figure(title: str, draw: Callable[["Axes"], object], advice: str = "") -> Ht
     return tag("figure", tag("h3", title), tag("img", src=source, alt=title), caption)
 
 
-def figures(*items: Html) -> Html:
+def figures(items: Iterable[Html]) -> Html:
     return tag("div", *items, class_="figures")
 
 
