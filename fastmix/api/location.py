@@ -135,8 +135,8 @@ def fit_location(
         raise InputError("output needs files or a data frame; for an array, use posterior(x)")
     writing = {"prefix": prefix, "threads": threads, "client": client}
     with open_sink(sample.source, output) as sink:
-        request_scores(sink, writing, membership_columns(most))  # Refuse before the long work.
+        request_scores(sink, sample.selection, writing, membership_columns(most))  # Refuse early.
         fit = fit_sample()
-        request = request_scores(sink, writing, fit.score_columns)
+        request = request_scores(sink, fit.selection, writing, fit.score_columns)
         fit.write(sink, fit.selection, request, writing, run)
     return fit

@@ -211,9 +211,10 @@ class Fit(Annotating):
         Examples
         --------
         >>> import fastmix
-        >>> fit = fastmix.fit(fastmix.simulate(10_000, pi1=0.2, rng=0).z, null="normal")
+        >>> genes = fastmix.simulate(10_000, pi1=0.2, rng=0)
+        >>> fit = fastmix.fit(genes.z, null="normal")
         >>> low, high = fit.bootstrap(200, rng=0).confidence_interval
-        >>> low < 0.2 < high
+        >>> bool(low < genes.non_null.mean() < high)
         True
         """
         if self.fixed_pi0 is not None:

@@ -204,7 +204,7 @@ def _of_the_centre(ranking: Ranking, problem: Problem, factor: float) -> float |
     slope, error = _slope(ranking, problem, LARGE, 0.5)
     # The two stretches' mean squared normal scores differ by 0.8.
     rest = float(1 / max(1 - 2 * slope / 0.8, 1 / factor))
-    is_steep = slope > max(np.log(INFLATED) + error, 3 * error)
+    is_steep = slope > max(np.log(INFLATED) + 1.5 * error, 3 * error)
     return rest if is_steep and rest**2 > factor else None
 
 

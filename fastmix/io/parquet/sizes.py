@@ -42,7 +42,9 @@ def largest_row(
     file: pq.ParquetFile, stream: pa.NativeFile, groups: range, leaves: Sequence[int]
 ) -> int:
     """The bytes of a row that has the longest value of every dictionary, in the worst group."""
-    kinds = {leaf: file.schema.column(leaf) for leaf in leaves}
+    # `file.schema` makes a cycle, which would keep each part's copy of the footer in memory.
+    schema = pq.ParquetSchema(file.metadata)
+    kinds = {leaf: schema.column(leaf) for leaf in leaves}
     sized = [
         leaf for leaf, k in kinds.items() if "BYTE" in k.physical_type or k.max_repetition_level
     ]
