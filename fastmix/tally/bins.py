@@ -164,7 +164,7 @@ class Counter:
         elif not counts.all():
             values, counts = values[counts > 0], counts[counts > 0]
         sample_size = 2 * self._binning.capacity
-        if self._settled is None and len(values) <= sample_size:
+        if self._settled is None and self._table is None and len(values) <= sample_size:
             self._settled = _by_sorting(values, counts, self._binning)
             return
         while len(values):

@@ -51,6 +51,15 @@ def test_order_batches_and_partitions_do_not_matter(shape, binning):
     assert_same(merge([Tally.of(part, binning=binning) for part in parts]), whole)
 
 
+@pytest.mark.parametrize("shape", ["normal", "integers"])
+@pytest.mark.parametrize("binning", BINNINGS)
+def test_short_batches_after_a_long_one_are_counted(shape, binning):
+    values, counter = SHAPES[shape], Counter(BINNINGS[binning])
+    for batch in np.split(values, [N - 1000, N - 1]):
+        counter.add(batch)
+    assert_describes(counter.tally(), values)
+
+
 @given(
     st.lists(st.floats() | st.floats(1, 1.001) | st.integers(-3, 3).map(float), max_size=300),
     st.integers(0, 300),
