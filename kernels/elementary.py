@@ -16,7 +16,7 @@ def exp(x: float) -> float:
     series = 1 / 40320 + r * (1 / 362880 + r * (1 / 3628800 + r * (1 / 39916800 + r / 479001600)))
     series = 1 / 24 + r * (1 / 120 + r * (1 / 720 + r * (1 / 5040 + r * series)))
     series = 1 + r * (1 + r * (1 / 2 + r * (1 / 6 + r * series)))
-    return series * np.int64((np.int32(power) + 1023) << 52).view(np.float64)
+    return series * np.int64(np.int64(np.int32(power) + 1023) << 52).view(np.float64)
 
 
 @inline
