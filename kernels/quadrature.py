@@ -7,6 +7,7 @@ import numpy as np
 from .jit import Floats, Ints, inline, kernel
 
 NEIGHBOUR_SHARE = 0.05  # Times the kernel's height at a cut of 4, an error under 3e-5 a side.
+TOGETHER = 1 / 16  # Values within this many bandwidths share nearly all their neighbours.
 TIED_VARIANCE = 1e-9  # In squared cell widths. Anything less is rounding.
 INSIDE = 1e-9
 
@@ -59,24 +60,53 @@ def run_moments(
 
 
 @kernel
+def _gap(values: Floats, start: int, t: float, bandwidth: float, limit: float) -> int:
+    """The first value from `start` on that is at most `limit` bandwidths below `t`."""
+    step, is_growing = 1, True
+    while step:
+        probe = start + step - 1
+        is_passed = probe < len(values) and not (t - values[probe]) / bandwidth <= limit
+        start += step * is_passed
+        is_growing &= is_passed
+        step = 2 * step if is_growing else step // 2
+    return start
+
+
+@kernel
 def cap_cuts(values: Floats, below: Ints, bandwidth: float, reach: float, caps: Floats) -> None:
     """Lower the caps of the gaps in which some value's truncated kernel ends.
 
     Such a cell may be counted on the wrong side of the cut, so it must weigh little beside that
-    value's neighbours within one bandwidth.
+    value's neighbours within one bandwidth. Close values go together, with the neighbours that
+    they share and every gap between their cuts, unless that makes more cells than they would alone.
     """
-    first = last = near_first = near_last = 0
-    for value in values:
-        while first < len(values) and (value - values[first]) / bandwidth > reach:
-            first += 1
-        while last < len(values) and not (value - values[last]) / bandwidth < -reach:
-            last += 1
-        while near_first < len(values) and value - values[near_first] > bandwidth:
-            near_first += 1
-        while near_last < len(values) and not value - values[near_last] < -bandwidth:
-            near_last += 1
-        cap = NEIGHBOUR_SHARE * (below[near_last] - below[near_first])
-        caps[first], caps[last] = min(caps[first], cap), min(caps[last], cap)
+    past = np.nextafter(-reach, -np.inf)  # A value exactly at the cut is in reach.
+    i: int = np.int64(0)  # type: ignore[assignment]  # A literal would compile `_gap` twice.
+    left = right = near_first = near_last = i
+    size = 1
+    while i < len(values):
+        size = min(size, len(values) - i)
+        low, high = values[i], values[i + size - 1]
+        if size > 1 and not high - low <= TOGETHER * bandwidth:
+            size //= 2
+            continue
+        left = _gap(values, left, low, bandwidth, reach)
+        right = _gap(values, right, low, bandwidth, past)
+        near_last = _gap(values, near_last, low, bandwidth, -1.0)
+        left_end, right_end = left, right
+        if size > 1:
+            left_end = _gap(values, left, high, bandwidth, reach)
+            right_end = _gap(values, right, high, bandwidth, past)
+        shared = _gap(values, near_first, high, bandwidth, 1.0)
+        cap = NEIGHBOUR_SHARE * (below[near_last] - below[shared])
+        crossed = below[left_end] - below[left] + below[right_end] - below[right]
+        if size > 1 and crossed > cap * size:
+            size //= 2
+            continue
+        for first, last in (left, left_end), (right, right_end):
+            for gap in range(first, last + 1):
+                caps[np.uint64(gap)] = min(caps[np.uint64(gap)], cap)
+        i, size, near_first = i + size, 2 * size, shared
 
 
 @kernel
