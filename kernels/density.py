@@ -7,7 +7,8 @@ import math
 
 import numpy as np
 
-from .jit import Floats, inline, kernel
+from .elementary import exp
+from .jit import Floats, inline, kernel, summing_kernel
 
 ROOT_2 = math.sqrt(2)
 ROOT_2PI = math.sqrt(2 * math.pi)
@@ -20,18 +21,33 @@ def _distance(t: float, points: Floats, residues: Floats, i: int) -> float:
     return (t - points[i]) - (residues[i] if len(residues) else 0.0)
 
 
+@summing_kernel
+def _bells(z: Floats, weights: Floats) -> float:
+    """Apart from the distances, whose residues would be lost if their terms were reordered."""
+    total = 0.0
+    for i in range(len(z)):
+        total += weights[i] * exp(-0.5 * z[i] * z[i])
+    return total
+
+
 @inline
 def _pdf_sum(
-    t: float, points: Floats, residues: Floats, weights: Floats, bandwidth: float, reach: float
+    t: float,
+    points: Floats,
+    residues: Floats,
+    weights: Floats,
+    bandwidth: float,
+    reach: float,
+    z: Floats,
 ) -> float:
-    """Add up the kernels at `t`, given the points from the first in reach onwards."""
-    total = 0.0
+    """Add up the kernels at `t`, given the points from the first in reach on. `z` is scratch."""
+    near = 0
     for i in range(len(points)):
-        z = _distance(t, points, residues, i) / bandwidth
-        if z < -reach:
+        z[i] = _distance(t, points, residues, i) / bandwidth
+        if not z[i] >= -reach:
             break
-        total += weights[i] * math.exp(-z * z / 2)
-    return total / (bandwidth * ROOT_2PI * math.erf(reach / ROOT_2))
+        near += 1
+    return _bells(z[:near], weights) / (bandwidth * ROOT_2PI * math.erf(reach / ROOT_2))
 
 
 @inline
@@ -56,11 +72,11 @@ def smooth(
 
     The weights and the cut kernel are both scaled to a mass of 1. Each pair in reach costs an exp.
     """
-    mass, i = weights.sum(), 0
+    mass, i, z = weights.sum(), 0, np.empty(len(points))
     for j in range(len(at)):
         while i < len(points) and not (at[j] - points[i]) / bandwidth <= reach:
             i += 1
-        out[j] = _pdf_sum(at[j], points[i:], points[:0], weights[i:], bandwidth, reach) / mass
+        out[j] = _pdf_sum(at[j], points[i:], points[:0], weights[i:], bandwidth, reach, z) / mass
 
 
 @kernel
@@ -93,6 +109,7 @@ def smooth_rest(
 
     `below` holds the weight before each point, and then the total.
     """
+    z = np.empty(len(points))
     for j in range(len(at)):
         if out[j] == out[j] or at[j] != at[j]:
             continue
@@ -107,7 +124,7 @@ def smooth_rest(
             near = _cdf_sum(at[j], points[i:], residues[i:], weights[i:], bandwidth, reach)
             out[j] = min((below[i] + near) / below[-1], 1.0)
         else:
-            near = _pdf_sum(at[j], points[i:], residues[i:], weights[i:], bandwidth, reach)
+            near = _pdf_sum(at[j], points[i:], residues[i:], weights[i:], bandwidth, reach, z)
             out[j] = near / below[-1]
 
 
