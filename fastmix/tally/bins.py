@@ -123,14 +123,22 @@ def _settle(bins: Tally) -> Tally:
     shifts = bins.binning.adapt(ranked, bins.shifts)
     shift = shifts[sectors(ranked)]
     keys = ranked >> shift << shift
-    starts = np.flatnonzero(np.concatenate([[True], keys[1:] != keys[:-1]]))
+    bins = replace(bins, shifts=shifts if shifts.any() else NO_SHIFTS)
+    edges = _edges(keys)
+    if len(edges) > len(keys):
+        return bins
+    # Bins of several tallies may overlap; single values cannot.
+    high = bins.high if bins.low is bins.high else np.maximum.accumulate(bins.high)
     return replace(
-        bins,
-        low=bins.low[starts],
-        high=np.maximum.reduceat(bins.high, starts),
-        counts=np.add.reduceat(bins.counts, starts),
-        shifts=shifts if shifts.any() else NO_SHIFTS,
+        bins, low=bins.low[edges[:-1]], high=high[edges[1:] - 1], counts=np.diff(bins.below[edges])
     )
+
+
+def _edges(ordered: Floats | Ints) -> Ints:
+    """Where each run of equal values starts, and then the length."""
+    is_edge = np.ones(len(ordered) + 1, bool)
+    np.not_equal(ordered[1:], ordered[:-1], out=is_edge[1:-1])
+    return is_edge.nonzero()[0]
 
 
 def _by_sorting(values: Floats, counts: Ints, binning: Binning) -> Tally:
@@ -139,10 +147,7 @@ def _by_sorting(values: Floats, counts: Ints, binning: Binning) -> Tally:
         values, below = values[order], np.concatenate([[0], counts[order].cumsum()])
     else:
         values = np.sort(values)
-    present = int(values.searchsorted(np.nan))
-    is_edge = np.ones(present + 1, bool)
-    np.not_equal(values[1:present], values[: max(present - 1, 0)], out=is_edge[1:present])
-    edges = is_edge.nonzero()[0]
+    edges = _edges(values[: values.searchsorted(np.nan)])
     distinct = values[edges[:-1]] + 0.0
     cumulative, total = (below[edges], below[-1]) if len(counts) else (edges, len(values))
     missing = int(total - cumulative[-1])
@@ -164,15 +169,16 @@ class Counter:
         elif not counts.all():
             values, counts = values[counts > 0], counts[counts > 0]
         sample_size = 2 * self._binning.capacity
-        if self._settled is None and self._table is None and len(values) <= sample_size:
+        if self._settled is None and self._table is None and len(values) <= 2 * sample_size:
             self._settled = _by_sorting(values, counts, self._binning)
             return
+        ahead = None
         while len(values):
             if self._table is None:
                 # Part of the data never asks for coarser bins than the whole, so a look ahead
                 # is safe, and spares a sorted input from filling the table sector by sector.
                 sample = values[:: len(values) // sample_size + 1]
-                ahead = _by_sorting(sample, ONE_EACH, self._binning)
+                ahead = ahead or _by_sorting(sample, ONE_EACH, self._binning)
                 self._table = _Table(self.tally(), ahead)
             done = self._table.insert(values, NO_VALUES, counts)
             values, counts = values[done:], counts[done:]
@@ -220,8 +226,9 @@ class _Table:
 
     def tally(self) -> Tally:
         slots = self._slots.reshape(-1, 4)
-        taken = slots.compress(slots[:, kernels.COUNT] != 0, axis=0)
-        _, counts, low, high = taken.take(taken[:, kernels.KEY].argsort(), axis=0).T
+        taken = (slots[:, kernels.COUNT] != 0).nonzero()[0]
+        taken = taken[slots[:, kernels.KEY][taken].argsort()]
+        counts, low, high = slots.take(taken, axis=0).T[kernels.COUNT :].copy()
         low, high = low.view(np.float64), high.view(np.float64)
         return _settle(Tally(low, high, counts, self._missing, self._binning, self._shifts))
 
