@@ -22,6 +22,14 @@ def _distance(t: float, points: Floats, residues: Floats, i: int) -> float:
 
 
 @summing_kernel
+def _total(weights: Floats) -> float:
+    total = 0.0
+    for i in range(len(weights)):
+        total += weights[i]
+    return total
+
+
+@summing_kernel
 def _bells(z: Floats, weights: Floats) -> float:
     """Apart from the distances, whose residues would be lost if their terms were reordered."""
     total = 0.0
@@ -30,7 +38,7 @@ def _bells(z: Floats, weights: Floats) -> float:
     return total
 
 
-@inline
+@kernel
 def _pdf_sum(
     t: float,
     points: Floats,
@@ -72,7 +80,7 @@ def smooth(
 
     The weights and the cut kernel are both scaled to a mass of 1. Each pair in reach costs an exp.
     """
-    mass, i, z = weights.sum(), 0, np.empty(len(points))
+    mass, i, z = _total(weights), 0, np.empty(len(points))
     for j in range(len(at)):
         while i < len(points) and not (at[j] - points[i]) / bandwidth <= reach:
             i += 1
@@ -84,7 +92,7 @@ def smooth_cdf(
     points: Floats, weights: Floats, bandwidth: float, reach: float, at: Floats, out: Floats
 ) -> None:
     """Fill `out` with the c.d.f. of `smooth`'s density at the sorted `at`."""
-    mass, i, below = weights.sum(), 0, 0.0
+    mass, i, below = _total(weights), 0, 0.0
     for j in range(len(at)):
         while i < len(points) and not (at[j] - points[i]) / bandwidth <= reach:
             below += weights[i]
@@ -142,7 +150,7 @@ def silverman(points: Floats, weights: Floats) -> float:
     if last - first < 2:
         return 0.0
     points, weights = points[first:last], weights[first:last]
-    n, centre = weights.sum(), _quantile(points, weights, 0.5)
+    n, centre = _total(weights), _quantile(points, weights, 0.5)
     unit = max(centre - points[0], points[-1] - centre)  # So that no square overflows.
     total = squares = 0.0
     for i in range(len(points)):
@@ -163,7 +171,7 @@ def rule_of_thumb(sd: float, iqr: float, n: float) -> float:
 @kernel
 def _quantile(points: Floats, weights: Floats, level: float) -> float:
     """As `numpy.quantile`: the mean of the values over a window one observation wide."""
-    start = level * (weights.sum() - 1)
+    start = level * (_total(weights) - 1)
     i, below = 0, weights[0]
     while below <= start and i < len(points) - 1:
         i += 1
