@@ -9,7 +9,18 @@ import numpy as np
 
 from .jit import Floats, inline, kernel
 from .polyline import KNOT, cdf_at, distance
-from .simplex import many_weights, three_weights, two_weights
+from .simplex import (
+    FIRST,
+    FIRST_CAP,
+    LANES,
+    LAST,
+    LAST_CAP,
+    LEAST,
+    SHEET,
+    entry,
+    few_weights,
+    many_weights,
+)
 
 CACHE_BITS = 14
 PROBES = 8
@@ -72,14 +83,16 @@ def profile(
             s, s_slope = _sweep(table, mirror, theta[a] + theta[b], k > 0)
             r, r_slope = _sweep(table, mirror, theta[a] - theta[b], k < 0)
             m[b, a], slopes[a, b], slopes[b, a] = s - r, s_slope - r_slope, s_slope + r_slope
-    first_cap = _cap(cdf_at(table, theta[0]), slack)
-    last_cap = _cap(cdf_at(mirror, -theta[-1]), slack)
-    if k == 2:
-        value, weights[0] = two_weights(m, first_cap, last_cap)
-        weights[1] = 1 - weights[0]
-    elif k == 3:
-        value, weights[0], weights[2] = three_weights(m, first_cap, last_cap)
-        weights[1] = max(1 - weights[0] - weights[2], 0.0)
+    if 2 <= k <= 3:
+        sheet = np.empty(SHEET)
+        for b in range(k):
+            for a in range(b + 1):
+                sheet[entry(a, b)] = m[a, b]
+        sheet[FIRST_CAP] = _cap(cdf_at(table, theta[0]), slack)
+        sheet[LAST_CAP] = _cap(cdf_at(mirror, -theta[-1]), slack)
+        few_weights(k, sheet, np.int64(1))  # type: ignore[arg-type]  # A literal compiles anew.
+        weights[1] = max(1 - sheet[FIRST] - sheet[LAST], 0.0)
+        value, weights[0], weights[-1] = sheet[LEAST], sheet[FIRST], sheet[LAST]
     else:
         value = many_weights(m, weights)
     for a in range(k):
@@ -120,6 +133,23 @@ def split_boxes(parents: Floats, boxes: Floats) -> int:
 
 
 @kernel
+def _read_bounds(sheet: Floats, boxes: Floats) -> None:
+    """Fill in the boxes from a sheet on which their corners and centres were solved."""
+    k = boxes.shape[2] - 1
+    for box in range(len(boxes)):
+        lowest = lane = box * ((1 << k) + 1)
+        centre = lane + (1 << k)
+        for corner in range(lane + 1, centre):
+            lowest = corner if sheet[LEAST + corner] < sheet[LEAST + lowest] else lowest
+        ordered = boxes[box, CENTRE, 0] <= boxes[box, CENTRE, 1] <= boxes[box, CENTRE, k - 1]
+        boxes[box, CENTRE, k] = sheet[LEAST + centre] if ordered else np.inf
+        boxes[box, HALF, k] = max(sheet[LEAST + lowest], 0.0)
+        first, last = sheet[FIRST + lowest], sheet[LAST + lowest]
+        for a, weight in (1, 1 - first - last), (0, first), (k - 1, last):
+            boxes[box, PLAY, a] = boxes[box, HALF, a] * (weight if ordered else 1.0)
+
+
+@kernel
 def bound_boxes(table: Floats, mirror: Floats, slack: float, cache: Floats, boxes: Floats) -> int:
     """Find D at the centre of each box, and a lower bound on it (K = 2, 3); count the sweeps.
 
@@ -127,61 +157,54 @@ def bound_boxes(table: Floats, mirror: Floats, slack: float, cache: Floats, boxe
     in theta, and so least at a corner. The arguments of S and R lie on a lattice, so most recur.
     """
     k, sweeps = boxes.shape[2] - 1, 0
-    m, s, tangent = np.empty((3, 3)), np.empty((3, 3)), np.empty((3, 3))
-    r = np.empty((3, 3, 5))  # At a pair's four corners, and at its centre.
+    sheet, r = np.empty(SHEET), np.empty(5)  # R at a pair's four corners, and at its centre.
+    corners = 1 << k
+    each = corners + 1  # A box has a lane for each corner, and a last for its centre.
     for box in range(len(boxes)):
-        ordered = True
+        place = box % (LANES // each)
+        lane = place * each
         for b in range(k):
             for a in range(b + 1):
-                ordered &= boxes[box, CENTRE, a] <= boxes[box, CENTRE, b]
+                centre_a, centre_b = boxes[box, CENTRE, a], boxes[box, CENTRE, b]
+                half_a, half_b = boxes[box, HALF, a], boxes[box, HALF, b]
+                s = tangent = 0.0
                 for term in range(-1, 5 if a < b else 0):
-                    key = t = boxes[box, CENTRE, a] + boxes[box, CENTRE, b]
+                    key = t = centre_a + centre_b
                     if term >= 0:
-                        t = boxes[box, CENTRE, b] - boxes[box, CENTRE, a]
+                        t = centre_b - centre_a
                         if term < 4:
-                            t += boxes[box, HALF, b] * (2 * (term >> 1) - 1)
-                            t -= boxes[box, HALF, a] * (2 * (term & 1) - 1)
+                            t += half_b if term & 2 else -half_b
+                            t -= half_a if term & 1 else -half_a
                         key = DIFFERENCE + abs(t)
-                    slot = _slot(cache, key)
+                    slot = np.uint64(_slot(cache, key))
                     if cache[slot, ARGUMENT] != key:
                         swept = _sweep(table, mirror, t, term < 0)
                         cache[slot, ARGUMENT] = key
                         cache[slot, VALUE], cache[slot, DERIVATIVE] = swept
                         sweeps += 1
                     if term < 0:
-                        s[a, b], tangent[a, b] = cache[slot, VALUE], cache[slot, DERIVATIVE]
+                        s, tangent = cache[slot, VALUE], cache[slot, DERIVATIVE]
                     else:
-                        r[a, b, term] = cache[slot, VALUE]
-        lower, first_cap, last_cap, first, last = np.inf, 1.0, 1.0, 0.5, 0.5
-        for corner in range(-1, 1 << k):  # The centre comes first.
-            reach = 1.0 if corner >= 0 else 0.0
-            if corner <= 0:  # The corners share the loosest caps in the box.
+                        r[term] = cache[slot, VALUE]
+                row = entry(a, b) + lane
+                for corner in range(corners):
+                    up_a, up_b = corner >> a & 1, corner >> b & 1
+                    move = (half_a if up_a else -half_a) + (half_b if up_b else -half_b)
+                    less = r[np.uint64(up_a + 2 * up_b)] if a < b else 0.0
+                    sheet[np.uint64(row + corner)] = s + tangent * move - less
+                sheet[row + corners] = s - (r[4] if a < b else 0.0)
+        first_cap = last_cap = 1.0
+        for corner in range(each):
+            if corner == 0 or corner == corners:  # The corners share the loosest caps in the box.
+                reach = 0.0 if corner else 1.0
                 edge = boxes[box, CENTRE, 0] + reach * boxes[box, HALF, 0]
                 first_cap = _cap(cdf_at(table, edge), slack)
                 edge = boxes[box, CENTRE, k - 1] - reach * boxes[box, HALF, k - 1]
                 last_cap = _cap(cdf_at(mirror, -edge), slack)
-            for b in range(k):
-                for a in range(b + 1):
-                    up_a, up_b = corner >> a & 1, corner >> b & 1
-                    move = boxes[box, HALF, a] * (2 * up_a - 1) + boxes[box, HALF, b] * (
-                        2 * up_b - 1
-                    )
-                    m[a, b] = s[a, b] + tangent[a, b] * reach * move
-                    if a < b:
-                        m[a, b] -= r[a, b, up_a + 2 * up_b if corner >= 0 else 4]
-            if k == 2:
-                value, x = two_weights(m, first_cap, last_cap)
-                y = 1 - x
-            else:
-                value, x, y = three_weights(m, first_cap, last_cap)
-            if corner < 0:
-                boxes[box, CENTRE, k] = value if ordered else np.inf
-            elif value < lower:
-                lower, first, last = value, x, y
-        boxes[box, HALF, k] = max(lower, 0.0)
-        for a in range(k):
-            weight = first if a == 0 else last if a == k - 1 else 1 - first - last
-            boxes[box, PLAY, a] = boxes[box, HALF, a] * (weight if ordered else 1.0)
+            sheet[FIRST_CAP + lane + corner], sheet[LAST_CAP + lane + corner] = first_cap, last_cap
+        if lane + 2 * each > LANES or box == len(boxes) - 1:
+            few_weights(k, sheet, lane + each)
+            _read_bounds(sheet, boxes[box - place : box + 1])
     return sweeps
 
 

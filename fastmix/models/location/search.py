@@ -15,7 +15,7 @@ from .region import CAP_SIGMAS, anywhere
 
 MAX_CERTIFIED_K = 3
 CERTIFIED_GAP = 1e-3  # A certificate says that nothing is lower by more than this share.
-BOX_COST = {2: 30, 3: 130}  # In the steps of a sweep, which take about 4 ns each.
+BOX_COST = {2: 30, 3: 130}  # What a box is charged, in the steps of a sweep (about 4 ns each).
 ROUND_COST = 20_000
 REFINING = 5e7  # The steps after which a search that is already certified stops.
 MAX_BOXES = 1 << 20  # At one depth; it bounds the memory.
