@@ -7,7 +7,8 @@ import math
 
 import numpy as np
 
-from .jit import Floats, inline, kernel
+from .elementary import exp
+from .jit import Floats, inline, kernel, summing_kernel
 
 ROOT_2 = math.sqrt(2)
 ROOT_2PI = math.sqrt(2 * math.pi)
@@ -20,18 +21,41 @@ def _distance(t: float, points: Floats, residues: Floats, i: int) -> float:
     return (t - points[i]) - (residues[i] if len(residues) else 0.0)
 
 
-@inline
-def _pdf_sum(
-    t: float, points: Floats, residues: Floats, weights: Floats, bandwidth: float, reach: float
-) -> float:
-    """Add up the kernels at `t`, given the points from the first in reach onwards."""
+@summing_kernel
+def _total(weights: Floats) -> float:
     total = 0.0
+    for i in range(len(weights)):
+        total += weights[i]
+    return total
+
+
+@summing_kernel
+def _bells(z: Floats, weights: Floats) -> float:
+    """Apart from the distances, whose residues would be lost if their terms were reordered."""
+    total = 0.0
+    for i in range(len(z)):
+        total += weights[i] * exp(-0.5 * z[i] * z[i])
+    return total
+
+
+@kernel
+def _pdf_sum(
+    t: float,
+    points: Floats,
+    residues: Floats,
+    weights: Floats,
+    bandwidth: float,
+    reach: float,
+    z: Floats,
+) -> float:
+    """Add up the kernels at `t`, given the points from the first in reach on. `z` is scratch."""
+    near = 0
     for i in range(len(points)):
-        z = _distance(t, points, residues, i) / bandwidth
-        if z < -reach:
+        z[i] = _distance(t, points, residues, i) / bandwidth
+        if not z[i] >= -reach:
             break
-        total += weights[i] * math.exp(-z * z / 2)
-    return total / (bandwidth * ROOT_2PI * math.erf(reach / ROOT_2))
+        near += 1
+    return _bells(z[:near], weights) / (bandwidth * ROOT_2PI * math.erf(reach / ROOT_2))
 
 
 @inline
@@ -56,11 +80,11 @@ def smooth(
 
     The weights and the cut kernel are both scaled to a mass of 1. Each pair in reach costs an exp.
     """
-    mass, i = weights.sum(), 0
+    mass, i, z = _total(weights), 0, np.empty(len(points))
     for j in range(len(at)):
         while i < len(points) and not (at[j] - points[i]) / bandwidth <= reach:
             i += 1
-        out[j] = _pdf_sum(at[j], points[i:], points[:0], weights[i:], bandwidth, reach) / mass
+        out[j] = _pdf_sum(at[j], points[i:], points[:0], weights[i:], bandwidth, reach, z) / mass
 
 
 @kernel
@@ -68,7 +92,7 @@ def smooth_cdf(
     points: Floats, weights: Floats, bandwidth: float, reach: float, at: Floats, out: Floats
 ) -> None:
     """Fill `out` with the c.d.f. of `smooth`'s density at the sorted `at`."""
-    mass, i, below = weights.sum(), 0, 0.0
+    mass, i, below = _total(weights), 0, 0.0
     for j in range(len(at)):
         while i < len(points) and not (at[j] - points[i]) / bandwidth <= reach:
             below += weights[i]
@@ -93,6 +117,7 @@ def smooth_rest(
 
     `below` holds the weight before each point, and then the total.
     """
+    z = np.empty(len(points))
     for j in range(len(at)):
         if out[j] == out[j] or at[j] != at[j]:
             continue
@@ -107,7 +132,7 @@ def smooth_rest(
             near = _cdf_sum(at[j], points[i:], residues[i:], weights[i:], bandwidth, reach)
             out[j] = min((below[i] + near) / below[-1], 1.0)
         else:
-            near = _pdf_sum(at[j], points[i:], residues[i:], weights[i:], bandwidth, reach)
+            near = _pdf_sum(at[j], points[i:], residues[i:], weights[i:], bandwidth, reach, z)
             out[j] = near / below[-1]
 
 
@@ -125,7 +150,7 @@ def silverman(points: Floats, weights: Floats) -> float:
     if last - first < 2:
         return 0.0
     points, weights = points[first:last], weights[first:last]
-    n, centre = weights.sum(), _quantile(points, weights, 0.5)
+    n, centre = _total(weights), _quantile(points, weights, 0.5)
     unit = max(centre - points[0], points[-1] - centre)  # So that no square overflows.
     total = squares = 0.0
     for i in range(len(points)):
@@ -146,7 +171,7 @@ def rule_of_thumb(sd: float, iqr: float, n: float) -> float:
 @kernel
 def _quantile(points: Floats, weights: Floats, level: float) -> float:
     """As `numpy.quantile`: the mean of the values over a window one observation wide."""
-    start = level * (weights.sum() - 1)
+    start = level * (_total(weights) - 1)
     i, below = 0, weights[0]
     while below <= start and i < len(points) - 1:
         i += 1
