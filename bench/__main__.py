@@ -19,15 +19,13 @@ ROOT = Path(__file__).parents[1]
 PAGE = ROOT / "docs" / "benchmarks.md"
 CHART = ROOT / "docs" / "images" / "speed.png"
 START, END = "<!-- tables: written by `python -m bench` -->\n", "<!-- end of tables -->\n"
-PACKAGES = "numpy scipy numba pyarrow polars pandas KDEpy statsmodels pragmastat distributed"
+PACKAGES = "numpy scipy numba pyarrow polars pandas KDEpy pragmastat distributed"
 # The tables that a user would choose by. The others are for finding regressions.
 SHOWN = (
     "Machine",
     "Fit and score 20,000 z-values in memory",
     "Fit and score 10,000,000 z-values in memory",
     "Score 1e7 rows of Parquet, whole process",
-    "Score 1e7 rows of gzipped text to .parquet, whole process",
-    "Score 1e7 rows of gzipped text to .tsv, whole process",
     "Score 1e8 rows of Parquet, whole process",
     "Score 20,000 groups of 500 rows, whole process",
     "Score a folder of Parquet on a Dask cluster",

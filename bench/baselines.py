@@ -37,22 +37,6 @@ def polars_pipeline(source, output):
     frame.with_columns(**scores).write_parquet(output)
 
 
-def pandas_pipeline(source, output):
-    import pandas as pd
-    from scipy import special
-    from statsmodels.stats.multitest import fdrcorrection, local_fdr
-
-    frame = pd.read_csv(source, sep="\t")
-    z = frame["z"].to_numpy()
-    frame["qvalue"] = fdrcorrection(2 * special.ndtr(-np.abs(z)))[1]
-    frame["lfdr"] = local_fdr(z)
-    frame["posterior"] = 1 - frame["lfdr"]
-    if output.endswith(".parquet"):
-        frame.to_parquet(output)
-    else:
-        frame.to_csv(output, sep="\t", index=False)
-
-
 def pyarrow_copy(source, output):
     """No statistics at all: read a scored file, and write it again."""
     import pyarrow.parquet as pq

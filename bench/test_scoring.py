@@ -58,19 +58,6 @@ def test_parquet(benchmark, time_process, command, table, scratch, tool):
     time_process(*line, scratch / "out.parquet", rounds=5)
 
 
-@pytest.mark.parametrize("tool", ["fastmix", "pandas + statsmodels"])
-@pytest.mark.parametrize("output", ["out.parquet", "out.tsv"])
-def test_text(benchmark, time_process, command, table, scratch, output, tool):
-    benchmark.group = f"Score 1e7 rows of gzipped text to {Path(output).suffix}, whole process"
-    source, once = table(1e7, "gzipped text"), {"rounds": 1, "warmup_rounds": 0}
-    if tool == "fastmix":
-        time_process(command, "score", source, "-o", scratch / output, *SCORE, rounds=1)
-    else:
-        time_process(
-            sys.executable, baselines.__file__, "pandas_pipeline", source, scratch / output, **once
-        )
-
-
 @pytest.mark.parametrize("shape", ["plain", "one row group"])
 def test_1e8_rows(benchmark, time_process, command, table, scratch, shape):
     benchmark.group = "Score 1e8 rows of Parquet, whole process"

@@ -88,7 +88,9 @@ class Reading:
     def origin(
         self, source: Source, selection: Selection, controls: Origin | None = None
     ) -> Origin:
-        column = "*" if selection.matrix or selection.several else selection.column
+        column = "*" if selection.matrix else selection.column
+        if selection.several:  # Each fit is listed under its column's name.
+            column = None
         return Origin(column, source.sheet, dict(self.skipped), controls)
 
 
