@@ -74,6 +74,9 @@ def _widened(field: pa.Field) -> pa.Field:
     kind = field.type
     if any(key.startswith(b"_PL_ENUM") for key in field.metadata or {}):
         return field  # The same in every file, or the note would be gone.
+    notes = dict(field.metadata or {})
+    if notes.pop(b"POLARS.CATEGORICAL_TYPE", None):  # An Enum whose unlisted values can differ.
+        field = field.with_metadata(notes)
     if pa.types.is_dictionary(kind) and kind.index_type.bit_width < 32:
         return field.with_type(pa.dictionary(pa.int32(), kind.value_type, kind.ordered))
     if pa.types.is_struct(kind):

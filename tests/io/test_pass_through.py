@@ -131,6 +131,16 @@ def test_bins_keep_their_values():
     assert pd.read_parquet("out.parquet").bin.tolist() == frame.bin.tolist()
 
 
+@pytest.mark.parametrize("gap", [" ", " NA", "-nan", "NAN", "NA"])
+@pytest.mark.parametrize("number", [7, 2**62 + 1])
+def test_whole_numbers_with_a_gap_stay_whole(gap, number):
+    with open("in.csv", "w") as file:
+        file.write("z,count\n" + "".join(f"{z},{number}\n" for z in Z) + f"0.5,{gap}\n")
+    fastmix.score("in.csv", "out.parquet", **OPTIONS)
+    counts = pq.read_table("out.parquet")["count"]
+    assert (counts.type, counts.to_pylist()) == (pa.int64(), [number] * N + [None])
+
+
 def test_enums_that_differ_stay_readable():
     for name in "ab":
         pl.DataFrame({"z": Z, "g": pl.Series([name] * N, dtype=pl.Enum([name]))}).write_parquet(

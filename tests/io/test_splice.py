@@ -209,8 +209,8 @@ def test_files_in_any_order_of_columns_make_one_file_or_parts(monkeypatch):
 
 
 def test_notes_are_kept_and_the_run_is_recorded():
-    frame = pl.DataFrame({"z": Z})
-    frame.write_parquet("in.parquet", metadata={"lab": "ours", "fastmix": "an older run"})
+    table = pa.table({"z": Z}, metadata={"lab": "ours", "fastmix": "an older run"})
+    pq.write_table(table, "in.parquet")
     fastmix.score("in.parquet", "out.parquet", **OPTIONS)
     for notes in (pq.read_metadata("out.parquet").metadata, pq.read_schema("out.parquet").metadata):
         assert notes[b"lab"] == b"ours"

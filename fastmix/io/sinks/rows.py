@@ -14,7 +14,6 @@ from ..columns import from_numpy, take_rows
 from ..overlap import overlapped
 from ..paths.storage import Location
 from ..source import Source
-from ..spelling import without_missing
 from .parquet import ParquetFormat
 from .writer import Piece, Writer
 
@@ -104,4 +103,7 @@ def typed(batch: Batch, field: pa.Field) -> pa.Array:
         return from_numpy(batch.numbers(field.name))
     if (plain := batch.plain_numbers(field.name)) and not len(plain.others):
         return from_numpy(plain.numbers.astype(np.int64))
-    return without_missing(column).cast(field.type)
+    import pyarrow.compute as pc
+
+    missing = from_numpy(np.isnan(batch.numbers(field.name)))  # In whatever spelling.
+    return pc.if_else(missing, pa.nulls(len(column), column.type), column).cast(field.type)

@@ -18,7 +18,6 @@ from ...base.workers import Workers
 from ..batch import Batch, Part
 from ..columns import from_numpy, text_bytes, text_offsets
 from ..source import Source
-from ..spelling import without_missing
 
 TWIN_ROWS = 2000
 
@@ -109,7 +108,7 @@ def _fits_each(batch: Batch, name: str, whole_so_far: bool) -> Fits:
         return _ANYTHING
     text = batch.table.column(name)
     size = np.abs(numbers)
-    if whole_so_far and _are_plain_integers(without_missing(text)):
+    if whole_so_far and _are_plain_integers(text.filter(from_numpy(~np.isnan(numbers)))):
         return Fits.INTEGER if (size >= 2**53).any() else Fits.INTEGER | Fits.FLOAT
     if not name or _has_leading_zero(pc.ascii_ltrim(text, " +-")) or _has_code(text):
         return Fits.TEXT  # The column without a name holds R's row names.
