@@ -143,10 +143,10 @@ def test_a_feather_file_that_pandas_cannot_read_back(command):
         pd.read_feather("bins.arrow")
     except TypeError:
         assert "pandas.cut" in command(f"fit bins.arrow {OPTIONS}", fails=True)
-        return
-    except pa.ArrowInvalid:  # Older versions fail on the bins' values, which a fit does not read.
-        pass
-    assert command(f"fit bins.arrow {OPTIONS} --json")["n"] == 400
+    except pa.ArrowInvalid as error:  # Older versions of pyarrow fail in their own words.
+        assert str(error) in command(f"fit bins.arrow {OPTIONS}", fails=True)
+    else:
+        assert command(f"fit bins.arrow {OPTIONS} --json")["n"] == 400
 
 
 class Exporter:

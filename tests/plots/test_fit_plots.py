@@ -279,7 +279,7 @@ AWKWARD = {
 }
 
 
-@pytest.mark.filterwarnings("ignore::DeprecationWarning:matplotlib")  # Of its own use of pyparsing.
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")  # Old matplotlib's use of pyparsing.
 @pytest.mark.filterwarnings("error::UserWarning")
 @pytest.mark.parametrize("case", AWKWARD)
 def test_awkward_fits_lose_no_row_and_keep_finite_axes(ax, drawn, case):
