@@ -93,6 +93,15 @@ def text_scalar(value: str | None) -> pa.Scalar:
     return from_strings([value])[0]
 
 
+def chosen_text(mask: pa.Array, *choices: pa.Array | pa.Scalar) -> pa.Array:
+    """The first choice where the mask is true, and the second elsewhere."""
+    import pyarrow.compute as pc
+
+    # pyarrow 21 garbles the text of a slice, so each is copied to start at 0.
+    whole = (pa.concat_arrays([each]) if getattr(each, "offset", 0) else each for each in choices)
+    return pc.if_else(mask, *whole)
+
+
 def text_offsets(column: pa.Array) -> NDArray[np.int32]:
     return np.frombuffer(column.buffers()[1], np.int32, len(column) + 1, 4 * column.offset)
 

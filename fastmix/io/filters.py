@@ -14,6 +14,7 @@ from .as_text import as_text
 from .batch import Batch
 from .columns import (
     Mask,
+    chosen_text,
     decoded,
     distinct_share,
     from_strings,
@@ -199,7 +200,7 @@ def _same_number(text: pa.Array, number: Decimal, mark: str) -> Mask:
     if mark != ".":
         distinct = pc.replace_substring(distinct, mark, ".")
     is_numeral = pc.match_substring_regex(distinct, f"^({NUMERAL})$")
-    numbers = parse_numbers(pc.if_else(is_numeral, distinct, text_scalar(None)))
+    numbers = parse_numbers(chosen_text(is_numeral, distinct, text_scalar(None)))
     equal = np.append(to_numpy(numbers, np.nan) == float(number), False)
     if number.copy_abs() >= EXACT:
         for index in np.flatnonzero(equal):

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from .columns import from_strings, text_bytes, text_offsets, text_scalar
+from .columns import chosen_text, from_strings, text_bytes, text_offsets, text_scalar
 
 NO_LABEL = frozenset(["", ".", "NA", "#NA", "N/A", "#N/A", "<NA>", "NULL", "\\N", "NaN", "nan"])
 # Among numbers these are missing too; as labels, "-" is a strand and "None" a treatment.
@@ -44,7 +44,7 @@ def without_missing(text: pa.Array, spellings: frozenset[str] = MISSING) -> pa.A
     import pyarrow.compute as pc
 
     missing = pc.is_in(text, value_set=from_strings(list(spellings)))
-    return pc.if_else(missing, text_scalar(None), text) if missing.true_count else text
+    return chosen_text(missing, text_scalar(None), text) if missing.true_count else text
 
 
 def without_bounds(text: pa.Array, bounds: str) -> pa.Array:

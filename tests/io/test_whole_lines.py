@@ -16,7 +16,7 @@ from fastmix.base.workers import Workers
 from fastmix.io import Annotation, Batch, open_sink, open_source
 from fastmix.io.columns import from_strings
 from fastmix.io.sinks import endings
-from fastmix.io.spelling import PVALUE_BOUNDS, PlainNumbers
+from fastmix.io.spelling import PVALUE_BOUNDS, PlainNumbers, without_missing
 from fastmix.io.text import reader as text_reader
 from fastmix.io.text.blocks import ANY_BLANKS
 from fastmix.io.text.layout import Layout
@@ -152,6 +152,11 @@ def test_numbers_and_their_types_are_read_alike(cells, usual, name, bounds):
     both(lambda: repr(batch().numbers(name, bounds).tolist()))
     both(lambda: repr(batch().comparable(name).tolist()))
     both(lambda: Survey({name: Fits.FLOAT | Fits.INTEGER | Fits.NOTHING}).seeing(batch()))
+
+
+def test_a_slice_keeps_its_values_beside_missing_ones():
+    text = from_strings(["1", "2", "", "5", "NA", "6"])[1:]
+    assert without_missing(text).to_pylist() == ["2", None, "5", None, "6"]
 
 
 def test_usual_numbers_are_read_by_the_kernel():

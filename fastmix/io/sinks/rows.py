@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from ...base.errors import InputError
 from ..batch import Batch, Part
-from ..columns import from_numpy, take_rows
+from ..columns import chosen_text, from_numpy, take_rows, text_scalar
 from ..overlap import overlapped
 from ..paths.storage import Location
 from ..source import Source
@@ -103,7 +103,5 @@ def typed(batch: Batch, field: pa.Field) -> pa.Array:
         return from_numpy(batch.numbers(field.name))
     if (plain := batch.plain_numbers(field.name)) and not len(plain.others):
         return from_numpy(plain.numbers.astype(np.int64))
-    import pyarrow.compute as pc
-
     missing = from_numpy(np.isnan(batch.numbers(field.name)))  # In whatever spelling.
-    return pc.if_else(missing, pa.nulls(len(column), column.type), column).cast(field.type)
+    return chosen_text(missing, text_scalar(None), column).cast(field.type)

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from ...base.errors import InputError
 from ..as_text import as_text
 from ..columns import (
+    chosen_text,
     distinct_share,
     from_numpy,
     from_strings,
@@ -77,7 +78,7 @@ class TextFormat:
     def write(self, stream: pa.NativeFile, encoded: Iterable[bytes | pa.Buffer]) -> None:
         names = from_strings(self.schema.names)
         is_verbatim = from_numpy(np.array([name in self.verbatim for name in self.schema.names]))
-        names = self._quoted(pc.if_else(is_verbatim, names, _defused(names)))
+        names = self._quoted(chosen_text(is_verbatim, names, _defused(names)))
         header = self._lines([names[i : i + 1] for i in range(len(names))])
         stream.write(self.packed(text_bytes(header)))
         for piece in encoded:
@@ -100,7 +101,7 @@ class TextFormat:
         text = self._quoted(_defused(text))
         if self.typed and not (lengths := np.diff(text_offsets(text))).all():
             empty = (lengths == 0) & to_mask(text.is_valid())
-            text = pc.if_else(from_numpy(empty), text_scalar('""'), text) if empty.any() else text
+            text = chosen_text(from_numpy(empty), text_scalar('""'), text) if empty.any() else text
         return text
 
     def _quoted(self, text: pa.Array) -> pa.Array:
@@ -139,4 +140,4 @@ def _joined(pieces: list[pa.Array], separator: str) -> pa.Array:
 def _wrapped(
     text: pa.Array, chosen: pa.Array, before: str, inner: pa.Array, after: str
 ) -> pa.Array:
-    return pc.if_else(chosen, _joined([text_scalar(before), inner, text_scalar(after)], ""), text)
+    return chosen_text(chosen, _joined([text_scalar(before), inner, text_scalar(after)], ""), text)
