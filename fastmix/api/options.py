@@ -17,6 +17,8 @@ class FitOptions(TypedDict, total=False):
     counts: Any
     where: Names
     block: Any
+    covariate: Any
+    compete: Any
     encoding: str
     sheet: str | int | None
 
@@ -27,6 +29,8 @@ class FitOptions(TypedDict, total=False):
     control_counts: Any
     control_where: Names
     control_sheet: str | int | None
+    shared_controls: bool
+    directional: bool
     pi0: float | None
     n_tests: int | Mapping[Any, int] | None
 

@@ -1,14 +1,14 @@
 """From the numbers in a row to the statistic that a model sees."""
 
-from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-from ..kernels.jit import Floats
+from ..kernels.jit import Floats, Ints
 from .arrays import as_numbers
 from .errors import InputError
 
@@ -30,17 +30,47 @@ class Place(NamedTuple):
     row: int
 
 
+NOWHERE = Place("", "", 0)
+
+
 @dataclass(frozen=True, eq=False)
 class Observations:
     """Some rows' statistics, with NaN where a row is missing or not selected.
 
-    With groups, row i belongs to `labels[codes[i]]`.
+    With groups, row i belongs to `labels[codes[i]]`. `beside` has the other columns that a model
+    reads; where a covariate is text, `names` says what its numbers stand for.
     """
 
     values: Floats
-    place: Place
+    place: Place = NOWHERE
     codes: NDArray[np.integer] | None = None
     labels: Sequence[Hashable] = ()
+    beside: tuple[Floats, ...] = ()
+    names: Mapping[float, str] = field(default_factory=dict)
+
+    def take(self, rows: Any) -> "Observations":
+        """Some of the rows, without their groups."""
+        beside = tuple(column[rows] for column in self.beside)
+        return replace(self, values=self.values[rows], codes=None, beside=beside)
+
+    def records(self, counts: Ints | None) -> NDArray[np.void]:
+        """Each row as one item, so that its numbers move together."""
+        columns = [self.values, *self.beside, *([] if counts is None else [counts])]
+        return np.column_stack(columns).view(f"V{8 * len(columns)}").reshape(-1)
+
+    @classmethod
+    def of_records(cls, records: Any, has_counts: bool) -> tuple["Observations", Ints | None]:
+        values, *beside = records.view(np.float64).reshape(-1, records.itemsize // 8).T.copy()
+        counts = beside.pop().astype(np.int64) if has_counts else None
+        return cls(values, beside=tuple(beside)), counts
+
+
+class RowCounter(Protocol):
+    """Counts rows in a model's own way. Its tallies must pickle, and add with `+`."""
+
+    def add(self, rows: Observations, counts: Ints | None) -> None: ...
+
+    def tally(self) -> Any: ...
 
 
 def statistics(

@@ -31,6 +31,18 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     add("--by", action="append", metavar="NAMES", help="fit each group of these columns, or 'file'")
     add(
+        "--covariate",
+        action="append",
+        metavar="NAMES",
+        help="one or two columns with which the signal varies, such as baseMean",
+    )
+    add(
+        "--directional",
+        action="store_const",
+        const=True,
+        help="for signed statistics: spend the error on the side where the signal is",
+    )
+    add(
         "--n-tests",
         type=options.whole_number,
         metavar="N",
@@ -60,6 +72,18 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--control-counts", action=options.Once, metavar="NAME", help="its column of counts")
     add("--control-sheet", action=options.Once, metavar="NAME", help="its sheet, in a workbook")
     add("--control-where", action="append", metavar="CONDITION", help="rows that are controls")
+    add(
+        "--shared-controls",
+        action="store_const",
+        const=True,
+        help="with --by and --control-where: the controls serve every group",
+    )
+    add(
+        "--compete",
+        action="append",
+        metavar="KEY",
+        help="keep the best row of each key, such as scan, among targets and decoys",
+    )
     add("--alternative", metavar="SIDE", help="greater, less or two-sided; required with controls")
 
     add = parser.add_argument_group("the estimator").add_argument
@@ -101,7 +125,7 @@ def run(args: Namespace) -> None:
     _check_flags(args)
     names = (*ScoreOptions.__annotations__, "column", "by", "method")
     keywords = {name: value for name in names if (value := getattr(args, name, None)) is not None}
-    for name in keywords.keys() & {"by", "block"}:
+    for name in keywords.keys() & {"by", "block", "covariate", "compete"}:
         keywords[name] = options.split_names(keywords[name])
     with options.cluster(args) as client:
         keywords["client"] = client

@@ -49,8 +49,8 @@ def _keywords(args: Namespace) -> dict[str, Any]:
         _flag(n, x) for n, x in given.items() if n not in AnnotateOptions.__annotations__
     ]:
         raise InputError(f"--fit uses the saved fit as it is, so leave out {', '.join(others)}")
-    if "by" in given:
-        given["by"] = options.split_names(given["by"])
+    for name in given.keys() & {"by", "covariate"}:
+        given[name] = options.split_names(given[name])
     if given.get("where") == [""]:
         given["where"] = []
     return given

@@ -148,13 +148,15 @@ def reopen(
             "annotate takes a data frame or files; for an array, use score or posterior"
         )
     selection = replace(fitted, counts=None, block=()).given(options)
-    for name in ("column", "se", "df", "by"):
-        if getattr(selection, name) in (ARRAY, (ARRAY,)):
+    for name in ("column", "se", "df", "by", "covariate"):
+        if ARRAY in as_list(getattr(selection, name)):
             raise InputError(f"the fit was given arrays, so name the table's {name} with {name}=")
     if selection.df and not fitted.df:
         raise InputError("give df only if the fit had degrees of freedom by row")
     if len(selection.by) != len(fitted.by):
         raise InputError(f"the fit has {len(fitted.by)} `by` columns, not {len(selection.by)}")
+    if (given := len(selection.covariate)) != len(fitted.covariate):
+        raise InputError(f"the fit has {len(fitted.covariate)} covariates, not {given}")
     if options.get("control_where") is None and selection.control_where:
         # New observations need no controls, nor the column that marked them.
         names = {name.lower() for name in replace(selection, control_where=()).open(data)[0].names}

@@ -1,6 +1,6 @@
 """Arrays in place of a table."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -31,11 +31,14 @@ def check_statistics(selection: Selection, statistics: Any, se: Any, df: Any) ->
     return array_statistics(as_numbers(statistics), se, df, selection.valid_range)
 
 
-def array_source(values: NDArray[Any], beside: Mapping[str, Any]) -> tuple[Source, Selection]:
+def array_source(
+    values: NDArray[Any], beside: Mapping[str, Any], numbers: Sequence[NDArray[Any]] = ()
+) -> tuple[Source, Selection]:
     """Put arrays side by side, so that groups and blocks take the same path as in a file.
 
     `beside` may have counts, by and block, for each row. A matrix becomes its columns end to end,
-    grouped by their numbers.
+    grouped by their numbers. Of the `numbers`, which a model reads beside the values, each has one
+    for each row or for each value; the selection names them as covariates.
     """
     rows, width = len(values), values.size // len(values)
     columns = {"values": pa.chunked_array([as_floats(values.T.reshape(-1))])}
@@ -54,7 +57,10 @@ def array_source(values: NDArray[Any], beside: Mapping[str, Any]) -> tuple[Sourc
     by, block = (
         tuple(name for name in names if name in columns) for names in (("column", "by"), ("block",))
     )
-    selection = Selection(
-        "values", counts="counts" if "counts" in columns else None, by=by, block=block
-    )
+    covariate = tuple(f"beside {number}" for number in range(len(numbers)))
+    for name, array in zip(covariate, numbers, strict=True):
+        flat = as_floats(array.reshape(rows, -1).T.reshape(-1))
+        columns[name] = pa.chunked_array([flat] * (values.size // len(flat)))
+    counts = "counts" if "counts" in columns else None
+    selection = Selection("values", counts=counts, by=by, block=block, covariate=covariate)
     return open_source(pa.table(columns)), selection

@@ -1,7 +1,8 @@
 """Pass 1: tally an array or a table, part by part."""
 
 import collections
-from collections.abc import Sequence
+import operator
+from collections.abc import Callable, Hashable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
@@ -12,6 +13,7 @@ from numpy.typing import NDArray
 
 from ..base.arrays import as_counts
 from ..base.errors import InputError
+from ..base.observations import Observations, RowCounter
 from ..base.scratch import Scratch
 from ..base.workers import Workers
 from ..io import NO_SURVEY, Batch, Part, Source, Survey
@@ -29,28 +31,57 @@ SMALLEST_SHARE = 1 << 19  # Below this, another thread costs more than it saves.
 TASKS_PER_CLUSTER_SLOT = 4
 
 
+class StatisticCounter:
+    """The `RowCounter` of the statistics alone."""
+
+    def __init__(self, binning: Binning) -> None:
+        self._counter = Counter(binning)
+
+    def add(self, rows: Observations, counts: Ints | None) -> None:
+        self._counter.add(rows.values, counts)
+
+    def tally(self) -> Tally:
+        return self._counter.tally()
+
+
 def tally_array(
     values: NDArray[Any], counts: Any, binning: Binning, workers: Workers, name: str = "counts"
 ) -> Tally:
-    """Tally a vector on local threads. It is in memory here, so a cluster would not help."""
+    return count_arrays([values], counts, partial(StatisticCounter, binning), workers, name)
+
+
+def count_arrays(
+    columns: Sequence[NDArray[Any]],
+    counts: Any,
+    make: Callable[[], RowCounter],
+    workers: Workers,
+    name: str = "counts",
+) -> Any:
+    """Count values and the columns beside them on local threads; a cluster would not help."""
+    size = len(columns[0])
     if counts is not None:
         counts = as_counts(counts, name)
-        if len(counts) != len(values):
-            raise InputError(f"there are {len(values):,} values but {len(counts):,} {name}")
-    shares = max(min(workers.threads, len(values) // SMALLEST_SHARE), 1)
-    count = partial(_tally_share, values, counts, binning, shares)
-    return count(0) if shares == 1 else Workers(shares).reduce(count, Tally.__add__, range(shares))
+        if len(counts) != size:
+            raise InputError(f"there are {size:,} values but {len(counts):,} {name}")
+    shares = max(min(workers.threads, size // SMALLEST_SHARE), 1)
+    count = partial(_count_share, columns, counts, make, shares)
+    return count(0) if shares == 1 else Workers(shares).reduce(count, operator.add, range(shares))
 
 
-def _tally_share(
-    values: NDArray[Any], counts: Ints | None, binning: Binning, shares: int, share: int
-) -> Tally:
-    counter = Counter(binning)
-    first, last = (len(values) * end // shares for end in (share, share + 1))
+def _count_share(
+    columns: Sequence[NDArray[Any]],
+    counts: Ints | None,
+    make: Callable[[], RowCounter],
+    shares: int,
+    share: int,
+) -> Any:
+    counter = make()
+    first, last = (len(columns[0]) * end // shares for end in (share, share + 1))
     for start in range(first, last, CHUNK):
         part = slice(start, min(start + CHUNK, last))
-        chunk = np.ascontiguousarray(values[part], np.float64)
-        counter.add(chunk, None if counts is None else counts[part])
+        values, *beside = (np.ascontiguousarray(column[part], np.float64) for column in columns)
+        rows = Observations(values, beside=tuple(beside))
+        counter.add(rows, None if counts is None else counts[part])
     return counter.tally()
 
 
@@ -60,10 +91,15 @@ class Counted(NamedTuple):
     rows: Any  # A `Tally`, or `Runs`.
     blocks: Runs | None
     n_rows: int
+    own: Any = None  # The tally of the plan's `counter`.
 
     def join(self, other: "Counted") -> "Counted":
         blocks = self.blocks + other.blocks if self.blocks and other.blocks else None
-        return Counted(self.rows + other.rows, blocks, self.n_rows + other.n_rows)
+        rows, own = (
+            None if mine is None else mine + theirs
+            for mine, theirs in ((self.rows, other.rows), (self.own, other.own))
+        )
+        return Counted(rows, blocks, self.n_rows + other.n_rows, own)
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,11 +140,21 @@ def scratch_for(source: Source | None, selection: Selection, workers: Workers) -
 
 
 class Plan(NamedTuple):
-    """How pass 1 counts. Without a `binning`, it keeps each group's values whole."""
+    """How pass 1 counts. Without a `binning`, it keeps each group's rows whole.
+
+    A `counter` sees the rows of each role too, whatever their groups.
+    """
 
     binning: Binning | None
     scratch: Scratch | None = None
     keeps_places: bool | None = False
+    counter: Callable[[], RowCounter] | None = None
+    skipped: frozenset[Hashable] = frozenset()  # Groups whose rows are not kept.
+
+    @property
+    def is_for_scoring(self) -> bool:
+        """Then it needs no controls, and may find no rows."""
+        return self.binning is None and bool(self.keeps_places)
 
 
 def read_table(
@@ -129,7 +175,7 @@ def read_table(
         "reading",
         [sum(part.size for part in run) for run in runs.values()],
     )
-    if not reading.tests.n_rows and plan.binning is not None:
+    if not reading.tests.n_rows and not plan.is_for_scoring:
         filtered = selection.where or selection.control_where
         raise InputError(
             "no row is left to test by the filters" if filtered else f"{source.name} has no rows"
@@ -145,7 +191,9 @@ def _read_parts(
         Labeller(selection.by + selection.block, selection.several) if selection.block else None
     )
     tests = _Collector(selection, plan, groups, blocks)
-    controls = _Collector(selection, Plan(CONTROL_BINNING, plan.scratch), groups, blocks)
+    own = plan.counter if selection.control_where else None
+    for_controls = Plan(plan.binning and CONTROL_BINNING, plan.scratch, counter=own)
+    controls = _Collector(selection, for_controls, groups, blocks)
     total, skipped = 0, collections.Counter[str]()
     columns = [*selection.columns, *survey.fits]
     filtered = [condition.value for condition in selection.where]
@@ -155,7 +203,7 @@ def _read_parts(
                 is_test, is_control = selection.roles(batch)
                 keys = [labeller(batch) for labeller in (groups, blocks) if labeller]
                 tests.add(batch, is_test, keys)
-                if is_control is not None and plan.binning is not None:
+                if is_control is not None and not plan.is_for_scoring:
                     controls.add(batch, is_control, keys)
                 total, survey = total + len(batch), survey.seeing(batch)
     n_excluded = total - tests.n_rows - controls.n_rows
@@ -170,6 +218,8 @@ class _Collector:
     ) -> None:
         self._selection, self._sorters, self.n_rows = selection, [], 0
         self._counter = Counter(plan.binning) if plan.binning and not groups else None
+        self._plan, self._own = plan, plan.counter() if plan.counter else None
+        self._is_kept: list[bool] = []
         for labeller, keeps_places in (groups, plan.keeps_places), (blocks, False):
             if labeller is not None:
                 assert plan.scratch is not None
@@ -184,17 +234,32 @@ class _Collector:
             rows = selection.read(batch, mask, column)
             if self._counter is not None:
                 self._counter.add(rows.values if chosen is None else rows.values[chosen], counts)
+            if self._own is not None:
+                self._own.add(rows if chosen is None else rows.take(chosen), counts)
             for sorter, own in zip(self._sorters, keys, strict=True):
                 own = own + np.int32(number) if number and selection.several else own
-                sorter.add(own, rows.values, counts, chosen, rows.place)
+                if rows.beside and self._plan.binning is None:
+                    self._keep_whole(sorter, own, rows, counts, chosen)
+                else:
+                    sorter.add(own, rows.values, counts, chosen, rows.place)
         self.n_rows += len(batch) if chosen is None else len(chosen)
+
+    def _keep_whole(
+        self, sorter: Sorter, keys: Keys, rows: Observations, counts: Any, chosen: Ints | None
+    ) -> None:
+        if counts is not None and chosen is not None:
+            counts = np.bincount(chosen, counts, len(keys))
+        if skipped := self._plan.skipped:
+            self._is_kept += [x not in skipped for x in sorter.labels[len(self._is_kept) :]]
+            chosen = np.arange(len(keys)) if chosen is None else chosen
+            chosen = chosen[np.array(self._is_kept)[keys[chosen]]]
+        sorter.add(keys, rows.records(counts), None, chosen, rows.place)
 
     def finish(self) -> Counted:
         runs = [sorter.finish() for sorter in self._sorters]
         blocks = runs[-1] if self._selection.block else None
-        return Counted(
-            runs[0] if self._counter is None else self._counter.tally(), blocks, self.n_rows
-        )
+        rows = self._counter.tally() if self._counter else runs[0] if runs else None
+        return Counted(rows, blocks, self.n_rows, self._own.tally() if self._own else None)
 
 
 def refuse_table_options(**options: Any) -> None:

@@ -14,6 +14,7 @@ from ..base.names import as_list
 from ..base.observations import ANY_VALUE, Observations, Place, Range, statistics
 from ..io import LOWER_BOUNDS, PVALUE_BOUNDS, Batch, Filter, Source, open_source
 from ..kernels.jit import Ints
+from .covariates import read_covariates
 
 Mask = NDArray[np.bool_]
 
@@ -23,6 +24,7 @@ _BOUNDS = {(0.0, 1.0): PVALUE_BOUNDS, (0.0, np.inf): LOWER_BOUNDS}  # By the ran
 _ONE_NAME = ("column", "se", "df", "counts")
 _FILTERS = ("where", "control_where")
 _LABELS = ("by", "block")
+_LISTS = (*_LABELS, "covariate")
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,8 @@ class Selection:
     valid_range: Range = ANY_VALUE
     matrix: tuple[str, ...] = ()  # The columns that "*" stands for, in a table of controls.
     several: tuple[str, ...] = ()  # Columns of statistics that are each fitted on their own.
+    covariate: tuple[str, ...] = ()
+    raw: bool = False  # Effects are read as they stand, with `se` and `df` beside them.
 
     def given(self, options: Mapping[str, Any]) -> "Selection":
         """With those of a function's `options` that are its fields, and are not None."""
@@ -54,11 +58,11 @@ class Selection:
         for name, value in changes.items():
             if name in _FILTERS:
                 changes[name] = tuple(map(Filter.parse, as_list(value)))
-            elif name in _ONE_NAME or name in _LABELS:
-                several = name in _LABELS and isinstance(value, list | tuple)
+            elif name in _ONE_NAME or name in _LISTS:
+                several = name in _LISTS and isinstance(value, list | tuple)
                 if not all(isinstance(each, str) for each in (value if several else [value])):
                     raise InputError(f"with a table, {name} must be the name of a column")
-                changes[name] = tuple(as_list(value)) if name in _LABELS else value
+                changes[name] = tuple(as_list(value)) if name in _LISTS else value
         return replace(self, **changes)
 
     def open(
@@ -79,6 +83,7 @@ class Selection:
         for option in _LABELS:
             names = getattr(self, option)
             found[option] = tuple(None if n in (None, file) else source.resolve(n) for n in names)
+        found["covariate"] = tuple(map(source.resolve, self.covariate))
         return source, replace(self, **found)
 
     def _values(self, source: Source, matrix: bool) -> tuple[tuple[str, ...], bool]:
@@ -122,7 +127,7 @@ class Selection:
         """All that must be read."""
         filtered = [condition.column for condition in self.where + self.control_where]
         names = [*(getattr(self, option) for option in _ONE_NAME), *self.matrix, *self.several]
-        names += filtered
+        names += [*filtered, *self.covariate]
         return [name for name in dict.fromkeys([*names, *self.by, *self.block]) if name is not None]
 
     def roles(self, batch: Batch) -> tuple[Mask | None, Mask | None]:
@@ -139,12 +144,18 @@ class Selection:
         if mask is not None:
             values = np.where(mask, values, np.nan)
         se, df = (None if name is None else batch.numbers(name) for name in (self.se, self.df))
+        place = Place(batch.path, names["values"], batch.start)
+        if self.raw:
+            return Observations(values, place, beside=tuple(x for x in (se, df) if x is not None))
 
         def locate(what: str, index: int) -> str:
             return f"{names[what]!r} in {batch.where(index)}"
 
         values = statistics(values, se, df, self.valid_range, locate)
-        return Observations(values, Place(batch.path, names["values"], batch.start))
+        if not self.covariate:
+            return Observations(values, place)
+        beside, labels = read_covariates(batch, self.covariate)
+        return Observations(values, place, beside=beside, names=labels)
 
     def frequencies(self, batch: Batch, mask: Mask | None) -> Ints | None:
         if self.counts is None:

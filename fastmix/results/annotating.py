@@ -3,6 +3,8 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping
 from contextlib import AbstractContextManager
+from dataclasses import replace
+from functools import partial
 from os import PathLike
 from typing import Any, NamedTuple, TypedDict, TypeVar, Unpack, overload
 
@@ -12,7 +14,7 @@ from ..base.names import Names
 from ..base.workers import Workers
 from ..io import Sink, held, is_frame, is_lazy_frame, open_sink
 from ..passes.annotation import Request, annotate, reopen
-from ..passes.counting import Plan, Reading, read_table
+from ..passes.counting import Plan, Reading, read_table, scratch_for
 from ..passes.origin import Origin
 from ..passes.provenance import record_run
 from ..passes.selection import Selection
@@ -39,6 +41,7 @@ class AnnotateOptions(OutputOptions, total=False):
     where: Names
     control_where: Names
     by: Names
+    covariate: Names
     encoding: str | None
     sheet: str | int | None
     threads: int | None
@@ -53,6 +56,7 @@ class Wanted(NamedTuple):
     rows: Any  # As pass 1 left them, if it read this table.
     read: Callable[[Plan], Any]
     workers: Workers
+    scratch: Callable[[], Any]  # Makes a place to put rows aside, which the workers can see.
 
     @property
     def threshold(self) -> float:
@@ -102,8 +106,8 @@ class Annotating(Savable, ABC):
         They are `qvalue`, `lfdr` and `posterior`; of a location fit, `posterior1`, ... and
         `component`.
 
-        The table is read by the fit's own `column`, `se`, `df`, `where` and `by`, unless they are
-        given here; `where=[]` scores every row.
+        The table is read by the fit's own `column`, `se`, `df`, `covariate`, `where` and `by`,
+        unless they are given here; `where=[]` scores every row.
 
         Parameters
         ----------
@@ -149,10 +153,12 @@ class Annotating(Savable, ABC):
         workers = Workers.of(options.get("threads"), options.get("client"))
 
         def read(plan: Plan) -> Any:
-            return read_table(sink.source, selection, plan, Workers(workers.threads)).tests.rows
+            rows = replace(selection, counts=None, block=())
+            return read_table(sink.source, rows, plan, Workers(workers.threads)).tests.rows
 
         seen = reading.tests.rows if reading else None
-        wanted = Wanted(request.needed, options, seen, read, workers)
+        scratch = partial(scratch_for, sink.source, selection, workers)
+        wanted = Wanted(request.needed, options, seen, read, workers, scratch)
         with self.scorer(wanted) as scorer:
             survey = reading.survey if reading else None
             return annotate(sink, selection, request, scorer, workers, run, survey)

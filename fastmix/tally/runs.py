@@ -5,7 +5,7 @@ order of the keys' hashes. So the groups in any range of hashes can be gathered 
 """
 
 import zlib
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -112,8 +112,8 @@ class Runs:
         firsts = used[np.unique((sizes.cumsum() - sizes)[used] // CHUNK, return_index=True)[1]]
         return [range(*ends) for ends in pairwise([*firsts.tolist(), BUCKETS])]
 
-    def gather(self, buckets: range) -> Gathered:
-        keys, lengths, values, counts = [], [], [], []
+    def pieces(self, buckets: range) -> Iterator[Gathered]:
+        """What each run has in these buckets."""
         for own_keys, runs in self.tasks:
             for run in runs:
                 part = slice(run.first_value[buckets.start], run.first_value[buckets.stop])
@@ -121,12 +121,13 @@ class Runs:
                     continue
                 first = run.first_segment
                 segments = run.segments[first[buckets.start] : first[buckets.stop]]
-                keys.append(own_keys[segments["key"]])
-                lengths.append(segments["length"])
-                values.append(run.values[part])
-                counts += [] if run.counts is None else [run.counts[part]]
-        joined = np.concatenate(keys), np.concatenate(lengths, dtype=np.int64)
-        return Gathered(*joined, np.concatenate(values), np.concatenate(counts) if counts else None)
+                keys, lengths = own_keys[segments["key"]], segments["length"].astype(np.int64)
+                counts = None if run.counts is None else run.counts[part]
+                yield Gathered(keys, lengths, run.values[part], counts)
+
+    def gather(self, buckets: range) -> Gathered:
+        columns = zip(*self.pieces(buckets), strict=True)
+        return Gathered._make(None if each[0] is None else np.concatenate(each) for each in columns)
 
     def discard(self) -> None:
         for run in self.runs:
@@ -167,7 +168,8 @@ class Sorter:
     """Makes the runs of one task. `labels` may grow while values are added.
 
     With `keeps_places`, scores can later be put back in the order of the rows; None keeps them only
-    where groups are interleaved. Without a `binning`, no group is tallied.
+    where groups are interleaved. Without a `binning`, no group is tallied, and the values may be
+    records of several numbers.
     """
 
     labels: Sequence[Hashable]
@@ -183,7 +185,7 @@ class Sorter:
     _rows: int = 0
 
     def add(
-        self, keys: Keys, values: Floats, counts: Ints | None, chosen: Ints | None, place: Place
+        self, keys: Keys, values: Any, counts: Ints | None, chosen: Ints | None, place: Place
     ) -> None:
         """Add consecutive rows, or those `chosen` of them. Only the chosen ones have `counts`."""
         length, places = len(values), None
@@ -224,10 +226,15 @@ class Sorter:
         ordered, cursor, offset = np.append(small, large), np.empty(len(sizes), np.int64), 0
         cursor[ordered] = sizes[ordered].cumsum() - sizes[ordered]
         dealt = np.empty(sizes.sum())
-        order = np.empty(len(dealt) if keeps_places or counts is not None else 0, np.int32)
+        are_records = values[0].dtype.kind == "V"
+        needs_order = keeps_places or counts is not None or are_records
+        order = np.empty(len(dealt) if needs_order else 0, np.int32)
         for own_keys, own_values in zip(keys, values, strict=True):
-            kernels.deal(own_keys, read_only(own_values), offset, cursor, dealt, order)
+            numbers = read_only(own_values.view(np.float64))
+            kernels.deal(own_keys, numbers, offset, cursor, dealt, order)
             offset += len(own_keys)
+        if are_records:  # The kernel moved single numbers; only its order counts.
+            dealt = np.concatenate(values).take(order)
         del keys, values
         counts = None if counts is None else counts.take(order)
         for key in large.tolist():

@@ -31,6 +31,7 @@ def write_selection(selection: Selection) -> dict[str, Any]:
         saved[name] = [[f.column, f.operator, f.value] for f in getattr(selection, name)]
     if selection.several:
         saved["columns"] = selection.several
+    saved |= {"covariates": selection.covariate, "raw": selection.raw}
     [saved["range"]] = (name for name, ends in _RANGES.items() if ends == selection.valid_range)
     return saved
 
@@ -43,6 +44,8 @@ def read_selection(saved: Mapping[str, Any]) -> Selection:
         found[name] = tuple(Filter(*map(_text, parts)) for parts in saved[name])
         require(all(f.operator in _OPERATORS for f in found[name]), "a filter is unknown")
     found["several"] = tuple(map(_text, saved.get("columns", ())))
+    found["covariate"] = tuple(map(_text, saved.get("covariates", ())))
+    found["raw"] = bool(saved.get("raw"))
     encoding = _text(saved["encoding"])
     return Selection(**found, encoding=encoding, valid_range=_RANGES[saved["range"]])
 
