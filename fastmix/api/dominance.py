@@ -26,8 +26,10 @@ from ..passes.counting import (
     scratch_for,
     tally_array,
 )
+from ..passes.covariates import covariate_arrays
 from ..passes.origin import Origin
 from ..passes.provenance import record_run
+from ..passes.rows import ArrayRows
 from ..passes.selection import ARRAY, Selection
 from ..results.annotating import OutputOptions, Path, request_scores
 from ..results.fit import Fit
@@ -37,6 +39,7 @@ from ..results.keyed import KeyedFits
 from ..results.strict import check_strictly
 from ..tally.keyed import Tallies
 from .options import FitOptions
+from .stratified import Stratification
 
 if TYPE_CHECKING:
     from ..results.tilt import TiltFit
@@ -308,6 +311,10 @@ class _Job:
             values, arrays.get("se"), arrays.get("df"), self.analysis.valid_range
         )
         selection = self.selection.given(dict.fromkeys(["column", *arrays], ARRAY))
+        covariates, names = [], {}
+        if options.get("covariate") is not None:
+            covariates, names = covariate_arrays(options["covariate"], len(values))
+            selection = replace(selection, covariate=(ARRAY,) * len(covariates))
         if is_matrix:
             selection = replace(selection, several=tuple(map(str, range(values.shape[1]))))
         plan = Plan(binning, scratch_for(None, selection, self.workers))
@@ -318,7 +325,10 @@ class _Job:
             reading = read_table(source, named, plan, Workers(self.workers.threads))
             return self._fit(reading, plan, controls, selection, origin)
         tally = tally_array(values, arrays.get("counts"), binning, self.workers)
-        return self._checked(Fitter(self.analysis, selection, controls).fit(tally, 0, origin))
+        fit = self._checked(Fitter(self.analysis, selection, controls).fit(tally, 0, origin))
+        if st := Stratification.of(options, self.analysis):
+            return st.fit(fit, ArrayRows([values, *covariates], arrays.get("counts"), self.workers))
+        return fit
 
     def _controls(self, like: Selection, output: Any, scratch: Scratch | None) -> Controls | None:
         control = held(self.options.get("control"), self.options.get("control_sheet"))

@@ -11,6 +11,7 @@ from ..base.arrays import as_floats, as_numbers
 from ..base.errors import InputError
 from ..base.observations import array_statistics
 from ..io import Source, label_array, open_source
+from .covariates import Names, covariate_arrays
 from .selection import Selection
 
 
@@ -29,6 +30,21 @@ def check_statistics(selection: Selection, statistics: Any, se: Any, df: Any) ->
     if (df is None) != (selection.df is None):
         raise InputError("give df if the fit had degrees of freedom by row, and only then")
     return array_statistics(as_numbers(statistics), se, df, selection.valid_range)
+
+
+def check_covariates(
+    selection: Selection, covariate: Any, rows: int
+) -> tuple[list[NDArray[Any]], Names]:
+    """New rows' covariates, as many as were fitted."""
+    arrays, names = ([], {}) if covariate is None else covariate_arrays(covariate, rows)
+    if len(arrays) != (fitted := len(selection.covariate)):
+        had = [
+            "no covariate, so give none",
+            "a covariate, so give it",
+            "two covariates, so give both",
+        ]
+        raise InputError(f"this fit was made with {had[fitted]}")
+    return arrays, names
 
 
 def array_source(

@@ -6,8 +6,10 @@ from typing import TYPE_CHECKING
 
 from ..base.errors import InputError
 from ..results.bootstrap import Bootstrap
+from ..results.covariates import CovariateFit
 from ..results.fit import Fit
 from .canvas import axes_or_new, choose
+from .covariates import covariate_kinds
 from .histogram import draw_histogram
 from .lfdr import draw_lfdr
 from .qq import draw_qq
@@ -23,6 +25,7 @@ def plot_fit(
     kind: str = "histogram",
     *,
     bootstrap: Bootstrap | None = None,
+    covariate: str | None = None,
 ) -> "Axes":
     """Draw one view of a fit. The cost does not depend on the number of rows.
 
@@ -31,8 +34,10 @@ def plot_fit(
     fit : from `fastmix.fit` or `fastmix.score`.
     ax : the axes to draw on; by default, those of a new pyplot figure.
     kind : "histogram" (the rows, and the null and non-null components), "ratio" (the curve whose
-        infimum is the null share), "qq" (the p-values against the null's) or "lfdr".
-    bootstrap : from `fit.bootstrap`; adds its band to the "lfdr" plot.
+        infimum is the null share), "qq" (the p-values against the null's) or "lfdr". With a
+        covariate or a direction, also "share", "threshold" and "strata" (p-value histograms).
+    bootstrap : from `fit.bootstrap`; adds its band to the "lfdr" or the "share" plot.
+    covariate : the name of the one to show, or "side"; by default, the first.
 
     Examples
     --------
@@ -42,15 +47,19 @@ def plot_fit(
     >>> plot_fit(fit, Figure().subplots(), "lfdr").get_ylabel()
     'Chance that a row is null'
     """
-    kinds: dict[str, Callable[[Fit, Axes], None]] = {
-        "histogram": draw_histogram,
-        "ratio": draw_ratio,
-        "qq": draw_qq,
-        "lfdr": partial(draw_lfdr, bootstrap=bootstrap),
+    kinds: dict[str, Callable[[Axes], None]] = {
+        "histogram": partial(draw_histogram, fit),
+        "ratio": partial(draw_ratio, fit),
+        "qq": partial(draw_qq, fit),
+        "lfdr": partial(draw_lfdr, fit, bootstrap=bootstrap),
     }
+    if isinstance(fit, CovariateFit) and fit.refusal is None:
+        kinds |= covariate_kinds(fit, covariate, bootstrap)
+    elif covariate is not None:
+        raise InputError("this fit has no covariate to plot")
     draw = choose("kind", kind, kinds)
-    if bootstrap is not None and kind != "lfdr":
+    if bootstrap is not None and kind not in ("lfdr", "share"):
         raise InputError(f"the bootstrap's band belongs to the kind 'lfdr', not {kind!r}")
     ax = axes_or_new(ax)
-    draw(fit, ax)
+    draw(ax)
     return ax

@@ -44,6 +44,7 @@ class Bootstrap:
     posterior_band: Band | None = None
     notes: tuple[str, ...] = ()
     target: str | None = None  # What the first interval is for, if that needs saying.
+    share_bands: Mapping[str, Band] = field(default_factory=dict)  # Against each covariate.
 
     @classmethod
     def of_percentiles(

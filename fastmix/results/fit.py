@@ -17,7 +17,7 @@ from ..models.estimators import Estimator, Mle
 from ..models.problem import Estimate, Problem
 from ..models.screening import Screening
 from ..nulls.empirical import Empirical
-from ..passes.arrays import check_statistics
+from ..passes.arrays import check_covariates, check_statistics
 from ..passes.origin import Origin
 from ..passes.selection import Selection
 from ..scoring.discoveries import LEVELS, Discoveries, discoveries, inflation
@@ -156,11 +156,13 @@ class Fit(Annotating):
         *,
         se: ArrayLike | None = None,
         df: ArrayLike | None = None,
+        covariate: Any = None,
         threads: int | None = None,
     ) -> Scores:
         """Give each statistic its p-value, q-value, local FDR and posterior.
 
-        A fit that was made with `se` or `df` needs it here too. For a table, see `annotate`.
+        A fit that was made with `se`, `df` or `covariate` needs it here too. For a table, see
+        `annotate`.
 
         Examples
         --------
@@ -170,6 +172,7 @@ class Fit(Annotating):
         array([ 0.,  1., nan])
         """
         values = check_statistics(self.selection, statistics, se, df)
+        check_covariates(self.selection, covariate, values.size)
         scores = self._table.score(values.reshape(-1), NO_GROUPS, Workers.of(threads))
         return Scores(*(column.reshape(values.shape) for column in scores.values()))
 
@@ -180,16 +183,21 @@ class Fit(Annotating):
         *,
         se: ArrayLike | None = None,
         df: ArrayLike | None = None,
+        covariate: Any = None,
     ) -> NDArray[np.bool_]:
         """Whether each posterior exceeds the threshold; False for a missing statistic."""
         check_threshold(threshold)
-        return self.score(statistics, se=se, df=df).posterior > threshold
+        return self.score(statistics, se=se, df=df, covariate=covariate).posterior > threshold
 
     @cached_property
     def misclassification_rate(self) -> float:
         """The expected share of rows that `classify` gets wrong at a threshold of 0.5."""
         lfdr = self.rule.bin_lfdr
         return float((np.minimum(lfdr, 1 - lfdr) * self.tally.counts).sum() / self.n)
+
+    @property
+    def smallest_qvalue(self) -> float:
+        return float(self.rule.ranked_qvalues[0])
 
     def discoveries(self, fdr: float = 0.05) -> Discoveries:
         """How many rows have q <= `fdr`, and the thresholds that pick them out."""
@@ -248,7 +256,7 @@ class Fit(Annotating):
             "method": self.method,
             "inflation": self.inflation,
             "misclassification_rate": self.misclassification_rate,
-            "smallest_qvalue": float(self.rule.ranked_qvalues[0]) if scorable else None,
+            "smallest_qvalue": self.smallest_qvalue if scorable else None,
             "qvalue_pi0": self.rule.qvalue_pi0 if scorable else None,
             "discoveries": [dict(vars(self.discoveries(level))) for level in levels],
             "notes": list(self.notes),

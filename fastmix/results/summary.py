@@ -5,6 +5,8 @@ import textwrap
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from ..base.terminal import printable
+
 FIGURE = re.compile(r"-?\d[\d.,]*(e[+-]?\d+)?")
 
 
@@ -17,10 +19,16 @@ def describe_fit(summary: Mapping[str, Any], fixed: bool, parameters: Mapping[st
     ]
     if others := [f"{name} = {value:.4g}" for name, value in parameters.items() if name != "pi1"]:
         lines.append(("Tilt", ", ".join(others)))
+    covariates = summary.get("covariates", ())
+    lines += [
+        ("" if i else "Varies with", _describe_covariate(c)) for i, c in enumerate(covariates)
+    ]
     for index, found in enumerate(summary["discoveries"]):
-        lines.append(
-            ("" if index else "Discoveries", _describe_discoveries(found, summary["null"]))
-        )
+        text = _describe_discoveries(found, summary["null"])
+        if covariates:
+            without = f"{found['plain_count']:,} without {'them' if covariates[1:] else 'it'}"
+            text = f"{found['count']:,} at {found['fdr']:.0%} FDR; {without}"
+        lines.append(("" if index else "Discoveries", text))
     if summary["qvalue_pi0"] is not None:
         text = f"{summary['qvalue_pi0']:.3f} times Benjamini-Hochberg's"
         if not fixed and summary["qvalue_pi0"] < 1:
@@ -74,6 +82,13 @@ def _describe_share(summary: Mapping[str, Any], fixed: bool) -> str:
     if (bound := summary["pi1_lower"]) is not None:
         text += f"\n{'':<18}at least {bound:.4f} with 95% confidence, if the rows are independent"
     return text
+
+
+def _describe_covariate(covariate: Mapping[str, Any]) -> str:
+    name = printable(covariate["name"])
+    if not covariate["is_used"]:
+        return f"{name}: no sign of it, so the scores ignore it"
+    return f"{name}: the share runs from {covariate['least_share']:.3f} to {covariate['most_share']:.3f}"
 
 
 def _describe_discoveries(found: Mapping[str, Any], null: str) -> str:

@@ -7,12 +7,14 @@ from functools import partial
 from ...models.tilt.goodness import GoodnessOfFit
 from ...nulls.known import PValue
 from ...results.bootstrap import Bootstrap
+from ...results.covariates import CovariateFit
 from ...results.fit import Fit
 from ...scoring.discoveries import LEVELS, Discoveries
 from ..canvas import number, percent
 from ..dominance import plot_fit
 from ..statistic import CEILING, FDR, is_filtered, shown_as_pvalues, statistic_window
 from . import page
+from .covariates_section import covariate_sections, discoveries_table
 from .page import Html, tag
 from .uncertainty import all_notes, bootstrap_section
 
@@ -36,11 +38,13 @@ def fit_page(fit: Fit, bootstrap: Bootstrap | None, test: GoodnessOfFit | None) 
     yield page.notes_box(notes)
     if fit.refusal is None:
         yield tag("h2", "Discoveries")
-        yield _discoveries(fit)
+        yield discoveries_table(fit) if isinstance(fit, CovariateFit) else _discoveries(fit)
         yield page.aside(
             "A false discovery rate (FDR) of 5% means that, on average, at most 5 in 100 of the "
             "rows called are null. They are the rows whose q-value is at most 0.05."
         )
+        if isinstance(fit, CovariateFit):
+            yield from covariate_sections(fit, bootstrap)
     yield tag("h2", "Checks")
     yield fit_figures(fit, bootstrap)
     yield from bootstrap_section(bootstrap)
@@ -65,9 +69,12 @@ def _headlines(fit: Fit, bootstrap: Bootstrap | None) -> Iterator[tuple[str, str
     if fit.refusal is not None:
         yield name, "Unknown", "the rows cannot be scored"
     elif (found := fit.discoveries(FDR)).count:
-        yield name, f"{found.count:,}", f"the rows with p {AT_MOST} {found.pvalue:.3g}"
+        remark = f"the rows with p {AT_MOST} {found.pvalue:.3g}"
+        if isinstance(fit, CovariateFit):
+            remark = f"one threshold for all rows would give {fit.plain.discoveries(FDR).count:,}"
+        yield name, f"{found.count:,}", remark
     else:
-        yield name, "0", f"the smallest q-value is {fit.rule.ranked_qvalues[0]:.2g}"
+        yield name, "0", f"the smallest q-value is {fit.smallest_qvalue:.2g}"
     of_tests = f"of {n_tests:,} tests; " if is_filtered(fit) else ""
     yield "Statistics", f"{fit.n:,}", f"{of_tests}null: {fit.null}, {fit.problem.alternative}"
 
@@ -97,7 +104,9 @@ def fit_figures(
         draw = partial(plot_fit, fit, kind=kind, bootstrap=bootstrap if kind == "lfdr" else None)
         return page.figure(TITLES[kind], draw, advice[kind])
 
-    return page.figures(figure(kind) for kind in kinds if kind != "lfdr" or fit.refusal is None)
+    is_stratified = isinstance(fit, CovariateFit) and not fit.stratified.is_plain
+    has_curve = fit.refusal is None and not is_stratified
+    return page.figures(figure(kind) for kind in kinds if kind != "lfdr" or has_curve)
 
 
 def _advice(fit: Fit) -> dict[str, str]:
@@ -171,7 +180,7 @@ def _facts(fit: Fit, test: GoodnessOfFit | None) -> Iterator[tuple[str, str, str
     if fit.refusal is None:
         yield (
             "Smallest q-value",
-            f"{fit.rule.ranked_qvalues[0]:.3g}",
+            f"{fit.smallest_qvalue:.3g}",
             "No lower FDR gives a call.",
         )
         meaning = "The expected share of wrong calls, if rows are called at a posterior above 0.5."

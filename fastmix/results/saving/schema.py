@@ -139,6 +139,27 @@ TABLES: Mapping[str, Mapping[str, Column]] = {
         "beta": optional(NUMBER),
         "gamma": optional(NUMBER),
     },
+    # One for each row of `fits`, if they have covariates or a direction. `places` number the entries
+    # of a table by axis, side and cell; docs/saving.md defines the cells and the weights' shapes.
+    "strata": {
+        "axes": listed(row("axes")),
+        "places": listed(COUNT, is_sorted=True),
+        "counts": listed(COUNT),
+        "control_places": listed(COUNT, is_sorted=True),
+        "control_counts": listed(COUNT),
+        "null_widths": listed(Column("number", 1e-3)),
+        "widths": listed(Column("number", 1e-3)),
+        "weights": listed(Column("number", 1e-100, 1)),
+        "is_directional": FLAG,
+    },
+    "axes": {
+        "edges": listed(NUMBER, is_sorted=True),
+        "strata": listed(COUNT),
+        "low": listed(NUMBER, is_sorted=True),
+        "median": listed(NUMBER, is_sorted=True),
+        "high": listed(NUMBER, is_sorted=True),
+        "names": listed(TEXT),
+    },
     "components": {
         "locations": listed(FINITE, is_sorted=True),
         "weights": listed(Column("number", 0, 1 + 1e-9)),

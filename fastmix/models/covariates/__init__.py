@@ -1,0 +1,1 @@
+"""A mixture whose share and signal vary with covariates, and with the side of the statistic."""

@@ -1,0 +1,161 @@
+"""A sample as a table of strata by cells, and its null in each stratum."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ...base.errors import InputError
+from ...kernels.jit import Floats, Ints
+from ...tally.covariates import CovariateTallies
+from ...tally.strata import MOST_OF_TWO, MOST_STRATA, STRATUM_ROWS, Axis
+from ..problem import Problem
+from ..screening import Screening
+from .dependence import objection
+from .estimate import Likelihood, StrataMixture, null_widths, tail_shares
+from .grid import Grid, grid_of
+from .smoothing import IGNORED, Smoother, Widths
+
+FEWEST_ROWS = 100  # Fewer cannot show what a covariate does.
+
+
+def cut_strata(tests: CovariateTallies, controls: CovariateTallies | None) -> tuple[Axis, ...]:
+    most = MOST_STRATA if len(tests.tallies) == 1 else MOST_OF_TWO
+    if controls is None:
+        return tuple(Axis.of(tally, None, tests.names, most) for tally in tests.tallies)
+    pairs = list(zip(tests.tallies, controls.tallies, strict=True))
+    if any(own.n and not theirs.n for own, theirs in pairs):
+        raise InputError("the null may vary with the covariate, but no control has a value of it")
+    if len(pairs) > 1:  # Each pair of strata needs controls of its own.
+        most = min(most, max(int(np.sqrt(pairs[0][1].n / STRATUM_ROWS)), 4))
+    return tuple(Axis.of(own, theirs, tests.names, most) for own, theirs in pairs)
+
+
+@dataclass(frozen=True, eq=False)
+class Sparse:
+    """A table's entries that are not 0, so that the fits of many small groups stay small."""
+
+    shape: tuple[int, ...]
+    places: Ints
+    counts: Ints
+
+    @classmethod
+    def of(cls, table: Ints) -> "Sparse":
+        places = np.flatnonzero(flat := table.ravel())
+        return cls(table.shape, places, flat[places])
+
+    def dense(self) -> Ints:
+        table = np.zeros(self.shape, np.int64)
+        table.put(self.places, self.counts)
+        return table
+
+
+@dataclass(frozen=True, eq=False)
+class StrataCounts:
+    """`tests` and `controls` have an axis for each covariate, then the sides, then the cells.
+
+    Statistics may be less extreme than they read by `rounding`.
+    """
+
+    axes: tuple[Axis, ...]
+    problem: Problem
+    screening: Screening
+    rounding: float
+    seen: Sparse
+    seen_controls: Sparse | None  # None if the null is the same everywhere.
+    null_widths: Widths
+
+    @classmethod
+    def of(
+        cls,
+        axes: tuple[Axis, ...],
+        problem: Problem,
+        screening: Screening,
+        rounding: float,
+        tests: Ints,
+        controls: Ints | None,
+    ) -> "StrataCounts":
+        if tests.sum() != problem.rows.n:
+            raise InputError("the input changed while it was being read")
+        if problem.seen is not None:  # Only without covariates, since the unseen rows' are unknown.
+            grid, tests = grid_of(problem.null, problem.alternative), tests.copy()
+            every, seen = (t.count_cells(grid.locator.edges) for t in (problem.test, problem.seen))
+            unseen = np.diff((every - seen).clip(0).cumsum().round(), prepend=0)
+            tests[grid.side, grid.cell] += unseen.astype(np.int64)
+        own = Sparse.of(controls) if axes and controls is not None else None
+        ignored = (IGNORED,) * (len(axes) + 1)
+        return cls(axes, problem, screening, rounding, Sparse.of(tests), own, ignored)
+
+    @property
+    def grid(self) -> Grid:
+        return grid_of(self.problem.null, self.problem.alternative)
+
+    @property
+    def top(self) -> float:
+        return self.screening.top
+
+    @property
+    def cut(self) -> float:
+        """The null's shape is not trusted above this p-value."""
+        return self.top * min(self.screening.problem.pooled, 0.5)
+
+    @cached_property
+    def tests(self) -> Ints:
+        return self.seen.dense()
+
+    @cached_property
+    def controls(self) -> Ints | None:
+        return self.seen_controls and self.seen_controls.dense()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}  # Not the caches.
+
+    @cached_property
+    def smoother(self) -> Smoother:
+        return Smoother.of(self.axes, self.tests.astype(np.float64))
+
+    @cached_property
+    def common_pvalues(self) -> Floats:
+        return self.grid.pvalues(self.rounding).reshape(*[1] * len(self.axes), self.grid.sides, -1)
+
+    @cached_property
+    def pvalues(self) -> Floats:
+        """The largest in each cell, by the controls of the strata around it if those differ."""
+        if self.controls is None or min(self.null_widths) == IGNORED:
+            return self.common_pvalues
+        controls = self.controls.astype(np.float64)
+        return tail_shares(self.smoother.training(controls, self.null_widths), 1.0)
+
+    @cached_property
+    def likelihood(self) -> Likelihood:
+        scaled = np.minimum(self.pvalues / self.top, 1)
+        return Likelihood.of(self.smoother, self.tests, scaled, self.cut / self.top)
+
+    def margin(self, axis: int) -> Ints:
+        """One axis by cells."""
+        return self.tests.sum(axis=tuple(i for i in range(len(self.axes) + 1) if i != axis))
+
+    def fit(self, names: Sequence[str], directional: bool) -> tuple["StrataCounts", StrataMixture]:
+        """These counts with their null settled, and the mixture. `names` are the covariates'."""
+        settled = self
+        if self.tests.sum() < FEWEST_ROWS:
+            weights = self.likelihood.weights(self.likelihood.counts, self.null_widths, 1)
+            return self, StrataMixture(self.null_widths, weights)
+        if self.controls is None:
+            self._refuse_dependence(names)
+        else:  # Controls share whatever the covariate does to the null.
+            widths = null_widths(self.smoother, self.controls, self.common_pvalues)
+            settled = replace(self, null_widths=widths)
+        return settled, settled.likelihood.fit(directional)
+
+    def _refuse_dependence(self, names: Sequence[str]) -> None:
+        pvalues = np.minimum(self.common_pvalues.max(axis=-2).ravel() / self.top, 1)
+        for index, (axis, name) in enumerate(zip(self.axes, names, strict=True)):
+            if cause := objection(self.margin(index), pvalues, len(axis.low)):
+                raise InputError(
+                    f"{name} depends on the statistic even where there is no effect, so it would "
+                    f"invent discoveries: {cause}. Use one that is known apart from the test, such "
+                    "as the mean count, and not a fold change or an adjusted p-value"
+                )

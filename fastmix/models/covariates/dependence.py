@@ -1,0 +1,68 @@
+"""Refuse a covariate that depends on the statistic under the null, where the counts show it.
+
+A sound covariate leaves each stratum's null p-values spread over the whole range. Conservative
+tests and weak signal bend them too, so only two marks are taken as proof.
+"""
+
+import numpy as np
+
+from ...kernels.jit import Floats, Ints
+from .estimate import coarsened
+
+BANDS = 8
+ERRORS = 3.5
+LEVEL_ERRORS = 8.0  # A few blocks of correlated rows can make up a whole category.
+NARROW = 0.3  # The share of all rows that lie within a stratum's range of p-values, on average.
+HOLE = 0.5  # The density above p = 0.8, over that from 0.2 to 0.8.
+
+
+def objection(counts: Ints, pvalues: Floats, ordered: int) -> str | None:
+    """`counts` is one covariate's strata by cells. The first strata are `ordered`."""
+    if _determines(counts[: ordered or -1]):
+        return "it all but determines the p-value"
+    sizes = counts[:ordered].sum(axis=1)
+    band = np.append(
+        (sizes.cumsum() - sizes / 2) * BANDS // max(sizes.sum(), 1),
+        BANDS + np.arange(len(counts) - ordered),
+    )
+    ends = pvalues[pvalues.searchsorted([0.05, 0.2, 0.5, 0.8, 1])]
+    banded = (np.unique(band)[:, None] == band) @ coarsened(counts, pvalues, ends)
+    if np.diff(ends).all() and _moves_large_pvalues(
+        banded, ends, ERRORS if ordered else LEVEL_ERRORS
+    ):
+        return "the p-values near 1 are missing at some of its values, and turn up at the others"
+    return None
+
+
+def _determines(counts: Ints) -> bool:
+    """Whether the strata's ranges of p-values do not overlap, or are many and narrow."""
+    counts = counts[counts.sum(axis=1) >= 5]
+    if len(counts) < 2:
+        return False
+    below, is_occupied = np.append(0, counts.sum(axis=0).cumsum()), counts > 0
+    first, last = is_occupied.argmax(axis=1), counts.shape[1] - 1 - is_occupied[:, ::-1].argmax(1)
+    order = np.lexsort([last, first])
+    if (last[order][:-1] <= first[order][1:]).all() and first.min() < last.max():
+        return True
+    spans = below[last + 1] - below[first]
+    return len(counts) >= BANDS and np.average(spans, weights=counts.sum(1)) < NARROW * below[-1]
+
+
+def _moves_large_pvalues(bands: Floats, ends: Floats, errors: float) -> bool:
+    """Whether bands that claim signal lack p-values near 1, though the whole table has them.
+
+    Weak signal can leave such a hole as well, but then the whole table lacks those rows too.
+    """
+    sizes, middle, top = bands.sum(axis=1), bands[:, 2] + bands[:, 3], bands[:, 4]
+    share = (1 - ends[3]) / (1 - ends[1])  # Of the rows above 0.2, if they are uniform.
+    lacking = (middle + top) * share - top
+    is_hole = top * (1 - share) < HOLE * middle * share
+    is_hole &= bands[:, :3].sum(axis=1) > ends[2] * sizes
+    is_hole &= lacking > np.sqrt((middle + top) * share * (1 - share))
+    has_hits = bands[:, 0] > ends[0] * sizes
+    # A band of discrete tests may have a hole and no hits, beside another with a spike near 1.
+    for holes, unexplained in (is_hole & has_hits, lacking.sum()), (is_hole, abs(lacking.sum())):
+        noise = np.sqrt((middle + top)[holes].sum() * share * (1 - share))
+        if lacking[holes].sum() > max(errors * noise, 2 * unexplained):
+            return True
+    return False

@@ -1,0 +1,132 @@
+"""What a fit's per-row scores are, where they depend on covariates or on the side."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..kernels.jit import Floats
+from ..models.covariates.counts import StrataCounts
+from ..models.covariates.estimate import StrataMixture, tail_shares
+from ..models.covariates.smoothing import IGNORED, Widths, pooled
+from .rule import ScoreRule
+from .strata import Nulls, StrataTable, level_pvalues, qvalues
+
+
+@dataclass(frozen=True, eq=False)
+class StratifiedRule:
+    """Its tables have an axis for each covariate and the side, of length 1 if it is ignored."""
+
+    plain: ScoreRule
+    strata: StrataCounts
+    mixture: StrataMixture
+
+    @property
+    def widths(self) -> Widths:
+        """The narrower of the signal's and the null's."""
+        return tuple(map(min, self.mixture.widths, self.strata.null_widths))
+
+    @property
+    def is_plain(self) -> bool:
+        return min(self.widths) == IGNORED
+
+    @cached_property
+    def is_own(self) -> NDArray[np.bool_]:
+        return self.strata.smoother.is_own(self.widths)[..., None]
+
+    @cached_property
+    def counts(self) -> Floats:
+        return pooled(self.strata.tests, self.widths).astype(np.float64)
+
+    @cached_property
+    def pvalues(self) -> Floats:
+        pvalues = self.strata.pvalues
+        return pvalues.max(axis=-2, keepdims=True) if self.widths[-1] == IGNORED else pvalues
+
+    @cached_property
+    def evidence(self) -> Floats:
+        evidence = self.mixture.evidence(self.pvalues / self.plain.screening.top)
+        evidence = 1 / (self.doubts + (1 - self.doubts) / evidence)
+        return np.ascontiguousarray(np.broadcast_to(evidence, self.counts.shape))
+
+    @cached_property
+    def _level_pvalues(self) -> Floats:
+        """Of each level, and of each category that is cut further by the other covariate."""
+        found, smoother = np.zeros(1), self.strata.smoother
+        pvalues, axes = self.pvalues / self.plain.screening.top, range(len(self.widths))
+        alone = [
+            tuple(w if i == j else IGNORED for j, w in enumerate(self.widths)) for i in axes[:-1]
+        ]
+        for widths in {self.widths, *(w for w in alone if min(w) < IGNORED)}:
+            largest = pvalues.max(
+                axis=tuple(i for i in axes if widths[i] == IGNORED), keepdims=True
+            )
+            own = level_pvalues(pooled(self.counts, widths), largest, smoother.is_own(widths))
+            found = np.maximum(found, own)
+        return found
+
+    @cached_property
+    def doubts(self) -> Floats:
+        """The chance that a level which seems rich in signal has none.
+
+        A level learns from its own rows, so by chance one always looks best, and correlated rows
+        make it look better still. Simes' test holds even then. It is doubled, since a list can err
+        both by such a level and within the others.
+        """
+        pi0, sizes = self.mixture.pi0[..., None], self.counts.sum(axis=-1, keepdims=True)
+        is_favoured = pi0 < (pi0 * sizes).sum() / sizes.sum() - 1e-12
+        return np.minimum(2 * self._level_pvalues, 1) * is_favoured
+
+    @cached_property
+    def nulls(self) -> Nulls:
+        """Storey's estimate of each stratum's null rows, from those above the cut.
+
+        As without covariates, the cut moves down to an observed value, whose rows count too.
+        """
+        counts, pvalues, top = self.counts, self.pvalues, self.plain.screening.top
+        is_below = (pvalues <= self.strata.cut * (1 + 1e-9)) & (counts > 0)
+        cut = np.broadcast_to(pvalues, counts.shape)[is_below].max(initial=0)
+        is_above, sizes = pvalues >= cut, counts.sum(axis=-1, keepdims=True)
+        mass_above = top - np.where(is_above, 0, pvalues).max(axis=-1, keepdims=True)
+        shares, spare_control = pvalues, np.zeros(1)
+        if self.strata.controls is not None:
+            shares, mass_above, spare_control = self._by_controls(is_above, mass_above, sizes)
+        # A level is favoured just when its count is low, so it pays a row and an error of its own.
+        above = (counts * is_above).sum(axis=-1, keepdims=True)
+        error = np.sqrt(above * (1 - above / np.maximum(sizes, 1)))
+        rows = (above + (self.is_own & (sizes > 0)) * (1 + error)) / mass_above
+        spare_row = (~self.is_own & (sizes > 0)) * shares / mass_above
+        return Nulls(shares, rows, spare_row, spare_control, self.doubts)
+
+    def _by_controls(
+        self, is_above: NDArray[np.bool_], mass_above: Floats, sizes: Floats
+    ) -> tuple[Floats, Floats, Floats]:
+        """Each stratum's own controls vouch for it, however well the smoothed ones ranked it."""
+        assert self.strata.controls is not None
+        controls = pooled(self.strata.controls, self.widths)
+        m = controls.sum(axis=-1, keepdims=True)
+        # Where controls also set their own stratum's p-values, each such stratum pays for one more.
+        shares = np.where(m > 0, tail_shares(controls, 1.0 * self.is_own), self.pvalues)
+        above = ((controls * is_above).sum(axis=-1, keepdims=True) + 1) / (m + 1)
+        spare = sizes / np.maximum(m, 1) * (m > 0) * ~self.is_own
+        return shares, np.where(m > 0, above, mass_above), spare
+
+    @cached_property
+    def qvalues(self) -> Floats:
+        screening, fixed = self.plain.screening, self.plain.fixed_pi0
+        bounds = (fixed, fixed) if fixed else (1.0 - screening.adaptive, 1 / screening.top)
+        found, adjusted = qvalues(self.evidence, self.counts, self.nulls, *bounds)
+        if not fixed:  # As without strata: none is called unless one is when all count as null.
+            found = np.maximum(found, np.minimum(adjusted, adjusted[self.counts > 0].min()))
+        least = np.broadcast_to(self._level_pvalues, found.shape)[self.counts > 0].min()
+        return found.clip(least, 1)
+
+    @property
+    def lfdr(self) -> Floats:
+        return np.minimum(1 / self.evidence, 1)
+
+    def table(self) -> StrataTable:
+        own, strata = replace(self), self.strata  # The copy takes its work arrays with it.
+        layout = strata.grid.layout(strata.axes, own.counts.shape[:-1])
+        return StrataTable.of(strata.axes, layout, self.qvalues, own.lfdr)
