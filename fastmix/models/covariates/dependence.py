@@ -10,7 +10,7 @@ from ...kernels.jit import Floats, Ints
 from .estimate import coarsened
 
 BANDS = 8
-ERRORS = 3.5
+ERRORS = 4.0
 LEVEL_ERRORS = 8.0  # A few blocks of correlated rows can make up a whole category.
 NARROW = 0.3  # The share of all rows that lie within a stratum's range of p-values, on average.
 HOLE = 0.5  # The density above p = 0.8, over that from 0.2 to 0.8.
@@ -53,16 +53,21 @@ def _moves_large_pvalues(bands: Floats, ends: Floats, errors: float) -> bool:
 
     Weak signal can leave such a hole as well, but then the whole table lacks those rows too.
     """
-    sizes, middle, top = bands.sum(axis=1), bands[:, 2] + bands[:, 3], bands[:, 4]
+    sizes, large, top = bands.sum(axis=1), bands[:, 2:].sum(axis=1), bands[:, 4]
     share = (1 - ends[3]) / (1 - ends[1])  # Of the rows above 0.2, if they are uniform.
-    lacking = (middle + top) * share - top
-    is_hole = top * (1 - share) < HOLE * middle * share
+    lacking, variance = large * share - top, large * share * (1 - share)
+    if not large.any():
+        return False
+    # A score test of the trend. Its weights come from the other rows, so nothing is picked by eye.
+    weights = np.log((sizes - large + 1) / (large + 1))
+    weights -= np.average(weights, weights=large)
+    if weights @ lacking <= errors * np.sqrt(weights**2 @ variance):
+        return False
+    is_hole = top * (1 - share) < HOLE * (large - top) * share
     is_hole &= bands[:, :3].sum(axis=1) > ends[2] * sizes
-    is_hole &= lacking > np.sqrt((middle + top) * share * (1 - share))
-    has_hits = bands[:, 0] > ends[0] * sizes
+    has_hits, slack = bands[:, 0] > ends[0] * sizes, np.sqrt(variance.sum())
     # A band of discrete tests may have a hole and no hits, beside another with a spike near 1.
-    for holes, unexplained in (is_hole & has_hits, lacking.sum()), (is_hole, abs(lacking.sum())):
-        noise = np.sqrt((middle + top)[holes].sum() * share * (1 - share))
-        if lacking[holes].sum() > max(errors * noise, 2 * unexplained):
+    for holes, whole in (is_hole & has_hits, lacking.sum()), (is_hole, abs(lacking.sum())):
+        if lacking[holes].sum() > 2 * max(np.sqrt(variance[holes].sum()), whole - slack):
             return True
     return False
