@@ -11,11 +11,13 @@ from scipy import special
 from ..base.arrays import MAX_TOTAL
 from ..base.errors import InputError
 from ..nulls import Alternative, Control, Null, choose_alternative, parse_null
+from ..nulls.control import Decoys
 from ..nulls.empirical import Empirical
 from ..nulls.known import Folded, Frozen, Normal, NormalScoreOfT, PValue, StudentT
 from ..tally.binning import FINE_BINNING, Binning
-from ..tally.bins import Tally
+from ..tally.bins import NO_VALUES, Tally
 from .censoring import complete
+from .competition import has_competition
 from .estimators import OPTIONS, Estimator, estimator
 from .problem import Block, Problem
 from .screening import Screening, screen
@@ -43,12 +45,14 @@ class Analysis:
     pi0: float | None
     n_tests: int | Mapping[Hashable, int] | None
     has_se: bool
+    is_competed: bool = False
 
     @classmethod
     def of(cls, options: Mapping[str, Any]) -> "Analysis":
         """From the keywords of `fastmix.fit`."""
         null, n_tests = options.get("null"), options.get("n_tests")
         pi0: Any = options.get("pi0")
+        is_competed = has_competition(options)
         if _has_control(options) == (null is not None):
             raise InputError(
                 "give exactly one of null (such as 'normal' or 'pvalue'), control and control_where"
@@ -74,7 +78,7 @@ class Analysis:
         method = estimator(options.get("method", "cdf"), {o: options.get(o) for o in OPTIONS})
         has_se = options.get("se") is not None
         fixed = None if pi0 is None else float(pi0)
-        return cls(known, name == "empirical", side, method, fixed, n_tests, has_se)
+        return cls(known, name == "empirical", side, method, fixed, n_tests, has_se, is_competed)
 
     @property
     def binning(self) -> Binning:
@@ -107,7 +111,7 @@ class Analysis:
         if n_tests is not None and n_tests > tally.n and (self.empirical or blocks):
             needs = "an empirical null" if self.empirical else "a block bootstrap"
             raise InputError(f"{needs} needs all the tests, but n_tests says that some are missing")
-        null, alternative = self._null_of(tally, control)
+        null, alternative = self._null_of(tally, control, group)
         if self.has_se:
             _refuse_ratios(tally, self.null)
         test = tally if n_tests is None else complete(tally, null, alternative, n_tests)
@@ -115,7 +119,15 @@ class Analysis:
         screening = screen(problem, is_complete=n_tests is not None, needs_pi0=self.pi0 is None)
         return Posed(problem, screening, n_excluded, blocks)
 
-    def _null_of(self, tally: Tally, control: Tally | None) -> tuple[Null, Alternative]:
+    def _null_of(
+        self, tally: Tally, control: Tally | None, group: Hashable
+    ) -> tuple[Null, Alternative]:
+        if self.is_competed:
+            control = control or Tally.of(NO_VALUES)
+            # A group may never have had decoys, and then all its targets would be discoveries.
+            if group != () and control.n == 0:
+                raise InputError("no decoy won in this group, so its errors cannot be counted")
+            return Decoys.of(control, self.alternative), self.alternative
         if self.null is None:
             if control is None or control.n == 0:
                 raise InputError("there are no controls: no control row has a value")

@@ -18,6 +18,8 @@ def lower_bound(problem: Problem, confidence_level: float = 0.95, is_exact: bool
     error rate. Only small t are used unless the null `is_exact` and small p-values are in excess.
     """
     check_level(confidence_level)
+    if problem.decoys:
+        return max(1 - _most_wrong(problem.decoys.n, confidence_level) / problem.test.n, 0.0)
     n, control, null = problem.test.n, problem.control, problem.null
     ranking = Ranking.of(problem.test, null, problem.alternative)
     error = (1 - confidence_level) / len(CUTS) / (1 if control is None else 2)
@@ -36,3 +38,8 @@ def lower_bound(problem: Problem, confidence_level: float = 0.95, is_exact: bool
         gaps = np.floor(least * (control.n + 1))
         least = special.betaincinv(gaps.clip(1), control.n + 1 - gaps, error) * (gaps >= 1)
     return float(np.max(1 - most / np.maximum(least, most)))
+
+
+def _most_wrong(decoys: int, confidence_level: float) -> float:
+    """A wrong winner is a target or a decoy by a fair coin: the heads before one more tail."""
+    return float(np.ceil(special.nbdtrik(confidence_level, decoys + 1, 0.5)))

@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 from ..base.resampling import Band, Interval, percentile_interval
 from ..kernels.jit import Floats
 from ..nulls import Alternative, Control, Null
+from ..nulls.control import Decoys
 from ..tally.bins import Tally
 
 TRUSTED = 0.05  # Tests are built to be valid up to this p-value, whatever they do above it.
@@ -37,6 +38,11 @@ class Problem:
     def control(self) -> Tally | None:
         """The sample from F, or None if F is known."""
         return self.null.tally if isinstance(self.null, Control) else None
+
+    @property
+    def decoys(self) -> Decoys | None:
+        """The null, if the rows are the winners of a competition."""
+        return self.null if isinstance(self.null, Decoys) else None
 
     @property
     def noise(self) -> float:

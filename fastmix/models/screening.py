@@ -49,6 +49,8 @@ class Screening:
 
 def screen(problem: Problem, is_complete: bool = False, needs_pi0: bool = True) -> Screening:
     """Look for a gap above the largest p-value, and then for a hump."""
+    if problem.decoys:  # Their number gives pi0, so nothing rests on the large p-values.
+        return Screening(problem)
     found = Screening(problem) if problem.seen else _screen_gap(problem, is_complete, needs_pi0)
     cells = Cells.of(found.problem)
     counts = found.problem.test.count_cells(cells.edges)[None]

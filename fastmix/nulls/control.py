@@ -46,3 +46,32 @@ class Control(Null):
             return lower_steps if alternative == "less" else upper_steps
         middle = int(self.tally.points.searchsorted(self.median))  # The smaller tail changes here.
         return np.concatenate([lower_steps[: middle + 2], upper_steps[max(middle - 1, 0) :]])
+
+
+@dataclass(frozen=True, eq=False)
+class Decoys(Control):
+    """The decoys that won a competition. Each stands for one wrong target that won.
+
+    So they count the nulls, where other controls give only their shape. If none won, the tally has
+    a stand-in, which is less extreme than any target and so changes no q-value.
+    """
+
+    has_winner: bool = True
+
+    @classmethod
+    def of(cls, tally: Tally, alternative: Alternative) -> "Decoys":
+        if tally.n:
+            return cls(tally)
+        least = np.array([np.inf if alternative == "less" else -np.inf])
+        return cls(Tally.of(least, binning=CONTROL_BINNING), has_winner=False)
+
+    @property
+    def n(self) -> int:
+        return self.tally.n * self.has_winner
+
+    def __str__(self) -> str:
+        return f"{self.n:,} winning decoy{'s' * (self.n != 1)}"
+
+    def plus_one(self, pvalues: Floats) -> Floats:
+        """The decoys that are at least as extreme, and one more, as an exact whole number."""
+        return np.rint(pvalues * (self.tally.n + 1))

@@ -69,6 +69,9 @@ def _draws(problem: Problem, blocks: Sequence[Block], edges: Floats) -> tuple[Dr
         in_blocks = [[t for t in (block.test, block.control) if t is not None] for block in blocks]
         counts = [np.concatenate([t.count_cells(edges) for t in block]) for block in in_blocks]
         draws[: len(in_blocks[0])] = [Blocks(np.array(counts))]
+    elif problem.decoys:  # Keys are resampled, so the number that decoys win varies too.
+        winners = np.concatenate([each.count_cells(edges) for each in problem.samples])
+        draws = [Independent(sum(each.n for each in problem.samples), winners)]
     return tuple(draws)
 
 
@@ -80,7 +83,7 @@ class _Recount:
     empirical: Empirical | None
 
     def __call__(self, *drawn: Floats) -> Floats:
-        # One draw of blocks holds the statistics and the controls side by side.
+        # One draw of blocks or of winners holds the statistics and the controls side by side.
         samples = [
             counts[:, start : start + self.cells]
             for counts in drawn

@@ -18,10 +18,14 @@ from ..tally.rounding import is_lattice
 
 TAIL_SCORES = np.array([1.0, 2.0, 3.0, 4.0, 5.0])
 INFLATED = 1.1  # The factor at which genetics begins to worry.
+UNMATCHED = 1.2  # Among the worst scores, one kind may outnumber the other by this much.
 
 
 def notes(rule: ScoreRule) -> Iterator[str]:
     problem, screening = rule.problem, rule.screening
+    if problem.decoys:
+        yield from filter(None, [_unmatched_decoys(problem), _few_winners(rule)])
+        return
     if screening.refusal is not None:
         yield Contradiction(f"Rows cannot be scored: {screening.refusal}.")
     elif screening.top < 0.98:
@@ -80,6 +84,40 @@ def _few_controls(rule: ScoreRule) -> str | None:
         f"There are too few controls for any discovery at a 5% FDR: with {problem.null}, no "
         f"p-value can be below {floor:.2g}, and the smallest reachable q-value is "
         f"{rule.ranked_qvalues[0]:.2g}."
+    )
+
+
+def _unmatched_decoys(problem: Problem) -> str | None:
+    """Hardly any of the worst scores is right, so targets and decoys should win those equally."""
+    assert problem.control is not None
+    is_low = problem.alternative == "greater"
+    edge = problem.control.quantile([0.25 if is_low else 0.75])
+    edge = edge if is_low else np.nextafter(edge, -np.inf)
+    targets, decoys = (round(t.count_cells(edge)[0 if is_low else 1]) for t in problem.samples)
+    fewer, more = sorted([targets, decoys])
+    if more <= UNMATCHED * fewer or more - fewer <= 4 * np.sqrt(more + fewer):
+        return None
+    found = f"The worst scores were won by {targets:,} targets and {decoys:,} decoys, not equally."
+    if targets > decoys:
+        return Contradiction(
+            f"{found} If decoys are missing, or fewer than the targets' candidates, the q-values "
+            "are too low. If only the rows with bad scores were left out, they are sound."
+        )
+    return (
+        f"{found} That costs discoveries, and understates the share. Check the alternative, and "
+        "that each key has as many targets as decoys to choose from."
+    )
+
+
+def _few_winners(rule: ScoreRule) -> str | None:
+    """Some targets beat every decoy, by more than chance, but too few to be called."""
+    assert rule.problem.control is not None
+    ahead = rule.ranking.count(1.5 / (rule.problem.control.n + 1))
+    if rule.ranked_qvalues[0] <= LEVELS[0] or 0.5**ahead > 0.01:
+        return None
+    return (
+        f"Only {ahead:,} targets beat every decoy. As q = (decoys + 1) / targets, a 1% FDR needs "
+        f"100 at least; the smallest q-value is {rule.ranked_qvalues[0]:.2g}."
     )
 
 

@@ -1,6 +1,6 @@
 """What a fit's per-row scores are."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -84,6 +84,8 @@ class ScoreRule:
         problem, screening = self.problem, self.screening
         if self.fixed_pi0:
             return self.fixed_pi0
+        if problem.decoys:
+            return (problem.decoys.tally.n + 1) / problem.test.n
         if not screening.adaptive and screening.top == 1:
             return 1.0
         n, top = problem.test.n, screening.top
@@ -94,7 +96,17 @@ class ScoreRule:
 
     @cached_property
     def _adjusted(self) -> Floats:
+        if self.problem.decoys:  # The running minimum of (decoys + 1) / targets.
+            return adjust(self._by_decoys, 1)
         return adjust(self._cautious, self.problem.test.n)
+
+    @cached_property
+    def _by_decoys(self) -> Ranking:
+        """With counts in place of p-values, so that 58 / 5,800 is not a hair above 0.01."""
+        assert self.problem.decoys is not None
+        ranking, count = self.ranking, self.problem.decoys.plus_one
+        counts = {n: count(getattr(ranking, n)) for n in ("at_low", "at_high", "pvalues")}
+        return replace(ranking, **counts)
 
     @cached_property
     def _simes(self) -> float:
@@ -113,6 +125,8 @@ class ScoreRule:
 
     @cached_property
     def ranked_qvalues(self) -> Floats:
+        if self.problem.decoys:
+            return self._adjusted
         return self._qvalues(self._adjusted, self._cautious.pvalues)
 
     @cached_property
@@ -130,6 +144,8 @@ class ScoreRule:
         return np.minimum(self.pi0 * self.estimate.null_ratio(x), 1)
 
     def qvalue(self, x: Floats, pvalue: Floats) -> Floats:
+        if decoys := self.problem.decoys:
+            return adjust_others(self._by_decoys, decoys.plus_one(pvalue), 1, self._adjusted)
         if self._shift:
             pvalue = self.pvalue(self._unrounded(x))
         adjusted = adjust_others(self._cautious, pvalue, self.problem.test.n, self._adjusted)

@@ -7,6 +7,7 @@ from typing import Any, get_args
 
 from ...base.errors import InputError
 from ...nulls import Alternative, Control, Null, known, parse_null
+from ...nulls.control import Decoys
 from ...nulls.empirical import GRID, Empirical
 from ...nulls.truncated import Truncated
 from .archive import require
@@ -37,6 +38,9 @@ def write_null(out: Writer, null: Null) -> int:
 def _describe(out: Writer, null: Null) -> dict[str, Any]:
     if family := _FAMILY.get(type(null)):
         return {"family": family, "parameters": [getattr(null, n) for n in _PLAIN[family][1]]}
+    if isinstance(null, Decoys):
+        sample = write_sample(out, null.tally)
+        return {"family": "decoys", "controls": sample, "parameters": [float(null.has_winner)]}
     if isinstance(null, Control):
         return {"family": "controls", "controls": write_sample(out, null.tally)}
     if isinstance(null, Empirical):
@@ -114,6 +118,9 @@ def _read_null(row: Any, earlier: list[Null], samples: Samples) -> Null:
         return kind(**dict(zip(names, parameters, strict=True)))
     if row.family == "controls":
         return Control(samples.take(row.controls))
+    if row.family == "decoys":
+        require(parameters in ([0], [1]), "the decoys are out of range")
+        return Decoys(samples.take(row.controls), has_winner=parameters == [1])
     if row.family == "empirical":
         named = dict(zip(_EMPIRICAL, parameters, strict=True))
         is_valid = min(parameters[2:]) > 0 and named["df"] >= 1 and len(row.grid) != 1
