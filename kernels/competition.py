@@ -42,7 +42,7 @@ def text_words(
     Other cells that have only a number's characters are marked.
     """
     for cell in range(len(offsets) - 1):
-        start, stop = np.int64(offsets[cell]), np.int64(offsets[cell + 1])
+        start, stop = int(offsets[cell]), int(offsets[cell + 1])
         while start < stop and _is_blank(content[start]):
             start += 1
         while start < stop and _is_blank(content[stop - 1]):
@@ -89,9 +89,9 @@ def deal_entries(entries: Entries, starts: Ints, dealt: Entries) -> None:
     for bucket in range(1, len(starts)):
         starts[bucket] += starts[bucket - 1]
     for index in range(len(entries) - 1, -1, -1):
-        bucket = np.int64(entries[index]["key"] >> shift)
-        starts[bucket] -= 1
-        dealt[starts[bucket]] = entries[index]
+        own = np.int64(entries[index]["key"] >> shift)
+        starts[own] -= 1
+        dealt[starts[own]] = entries[index]
 
 
 @kernel
@@ -107,8 +107,8 @@ def keep_best(entries: Entries, starts: Ints, slots: NDArray[np.int32]) -> None:
         starts[bucket] = kept
         while size < 2 * (last - first):
             size *= 2
-        for slot in range(size):
-            slots[slot] = -1
+        for index in range(size):
+            slots[index] = -1
         for index in range(first, last):
             entry = entries[index]
             slot = np.int64(entry["key"] & np.uint64(size - 1))

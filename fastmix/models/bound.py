@@ -19,7 +19,7 @@ def lower_bound(problem: Problem, confidence_level: float = 0.95, is_exact: bool
     """
     check_level(confidence_level)
     if problem.decoys:
-        return max(1 - _most_wrong(problem.decoys.n, confidence_level) / problem.test.n, 0.0)
+        return _bound_by_decoys(problem, 1 - confidence_level)
     n, control, null = problem.test.n, problem.control, problem.null
     ranking = Ranking.of(problem.test, null, problem.alternative)
     error = (1 - confidence_level) / len(CUTS) / (1 if control is None else 2)
@@ -40,6 +40,19 @@ def lower_bound(problem: Problem, confidence_level: float = 0.95, is_exact: bool
     return float(np.max(1 - most / np.maximum(least, most)))
 
 
-def _most_wrong(decoys: int, confidence_level: float) -> float:
-    """A wrong winner is a target or a decoy by a fair coin: the heads before one more tail."""
-    return float(np.ceil(special.nbdtrik(confidence_level, decoys + 1, 0.5)))
+def _bound_by_decoys(problem: Problem, error: float) -> float:
+    """A wrong winner is a target or a decoy by a fair coin.
+
+    So the wrong targets ahead of the k-th decoy are negative binomial, and the others are right.
+    Half of the error goes to the count of all the decoys, and half to the k of the `CUTS`.
+    """
+    assert problem.control is not None
+    ranking, size = (
+        Ranking.of(problem.test, problem.null, problem.alternative),
+        problem.control.n + 1,
+    )
+    ks = np.ceil(np.append(1, CUTS) * size)
+    errors = error / 2 / np.append(1, np.full(len(CUTS), len(CUTS)))
+    ahead = np.array([ranking.count((k + 0.5) / size) for k in ks])
+    right = ahead - np.ceil(special.nbdtrik(1 - errors, ks, 0.5))
+    return float(right.max(initial=0) / problem.test.n)

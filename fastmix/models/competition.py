@@ -1,10 +1,14 @@
-"""The options that go with target-decoy competition."""
+"""Target-decoy competition: the options that go with it, and the share of wrong targets."""
 
 from collections.abc import Mapping
 from typing import Any
 
-from ..base.errors import InputError
+import numpy as np
 
+from ..base.errors import InputError
+from ..kernels.jit import Floats
+
+SURPLUS_ERRORS = 3.0  # Standard errors by which decoys may outnumber targets by chance.
 _COUNTED = "the decoys that win count the wrong targets"
 # The options that mean nothing beside `compete`, and why.
 _UNUSED = {
@@ -41,3 +45,14 @@ def has_competition(options: Mapping[str, Any]) -> bool:
             "mark them with control_where"
         )
     return True
+
+
+def wrong_share(targets: Floats, decoys: Floats) -> Floats:
+    """Decoys over targets, for each row of counts by level from the worst score up.
+
+    A decoy can stand for a wrong target only where there is one. So if the worst scores have more
+    decoys than targets, as when peptides of separate searches never meet, the surplus is left out.
+    """
+    below_t, below_d = targets.cumsum(axis=1), decoys.cumsum(axis=1)
+    surplus = below_d - below_t - SURPLUS_ERRORS * np.sqrt(below_d + below_t)
+    return np.minimum((below_d[:, -1] - surplus.max(axis=1, initial=0)) / below_t[:, -1], 1)

@@ -53,7 +53,7 @@ class Decoys(Control):
     """The decoys that won a competition. Each stands for one wrong target that won.
 
     So they count the nulls, where other controls give only their shape. If none won, the tally has
-    a stand-in, which is less extreme than any target and so changes no q-value.
+    a stand-in, which is as bad as a score can be, and is not counted in the q-values.
     """
 
     has_winner: bool = True
@@ -74,4 +74,4 @@ class Decoys(Control):
 
     def plus_one(self, pvalues: Floats) -> Floats:
         """The decoys that are at least as extreme, and one more, as an exact whole number."""
-        return np.rint(pvalues * (self.tally.n + 1))
+        return np.rint(pvalues * (self.n + 1)).clip(1)

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -22,7 +22,8 @@ from ..tally.contest import DECOY, TARGET, Heat, Heats, run_finals
 from .controls import in_the_controls, open_controls
 from .counting import over_parts, scratch_for
 from .losers import Losers, Outcome, Rivals
-from .selection import BY_FILE, Selection
+from .origin import Origin
+from .selection import BY_FILE, Mask, Selection
 
 KEY_SEED, CHECK_SEED, COIN_SEED = 0x243F6A8885A308D3, 0x13198A2E03707344, 0xA4093822299F31D0  # Pi.
 NO_DECOYS = "give the decoys with control or control_where, or score every row with compete=[]"
@@ -99,29 +100,36 @@ def compete_to_fit(
     return selection
 
 
+class Fitted(Protocol):
+    @property
+    def selection(self) -> Selection: ...
+    @property
+    def origin(self) -> Origin: ...
+
+
 def compete_again(
-    source: Source,
-    selection: Selection,
-    fitted: Outcome | None,
-    options: Mapping[str, Any],
-    exclude: Any,
-    workers: Workers,
+    source: Source, selection: Selection, fit: Fitted, options: Mapping[str, Any], exclude: Any
 ) -> Selection:
     """For a table that is to be annotated. The fit's own decoys serve only its own targets."""
     control = held(options.get("control"), options.get("control_sheet"))
-    if not selection.compete:
-        if control is not None:
-            raise InputError("annotate takes control only as the decoys of a competition")
+    if not (selection.compete and fit.selection.compete):
+        if selection.compete or control is not None:
+            raise InputError("annotate takes compete and control only for a competition's fit")
         return selection
     if control is not None and selection.control_where:
         raise InputError("give either control or control_where, not both")
-    if control is not None or selection.control_where:
-        return compete(source, selection, {**options, "control": control}, exclude, workers)
-    if fitted is None or fitted.rivals.table is None:
+    before, needs_rivals = fit.origin.competition, control is None and not selection.control_where
+    if needs_rivals and (control := before and before.rivals.table) is None:
         raise InputError(f"the fit is of a competition's winners, so {NO_DECOYS}")
-    selection = compete(source, selection, {**options, "control": fitted.rivals.table}, exclude, workers)
+    column = options.get("control_column") or fit.origin.run.get("options", {}).get(
+        "control_column"
+    )
+    workers = Workers.of(options.get("threads"), options.get("client"))
+    selection = compete(
+        source, selection, {"control": control, "control_column": column}, exclude, workers
+    )
     assert selection.losers is not None
-    if selection.losers.outcome.digest != fitted.digest:
+    if needs_rivals and before and selection.losers.outcome.digest != before.digest:
         raise InputError(f"these are not the rows that competed in the fit, so {NO_DECOYS}")
     return selection
 
@@ -193,13 +201,9 @@ def _enter(
     identity = [w.as_numbers if n else w.as_names for w, n in zip(words, numbers, strict=True)]
     key, check = (_hash(identity, seed, len(batch)) for seed in (KEY_SEED, CHECK_SEED))
 
-    # A tie goes to the kind that the key's coin names, whatever the files are called. Within a
-    # kind it goes by the groups, so that the order of the rows changes none of their counts.
+    # The coin leaves out the files' names, so that a tie falls alike wherever they lie.
     coin = _hash([each.as_numbers for each in stored], COIN_SEED, len(batch))
-    is_favoured = (coin >> np.uint64(63) == 1) == is_decoy
-    for name in selection.tie_breakers:
-        absorb(_words(batch, name).as_names, coin)
-    tie = (is_favoured.astype(np.uint32) << 31) | (coin.astype(np.uint32) >> 2 << 1) | is_decoy
+    tie = _tie_ranks(batch, selection, coin, is_decoy)
 
     has_score = ~np.isnan(scores)
     entered, kinds = has_score & has_key, np.where(is_decoy, np.uint8(DECOY), np.uint8(TARGET))
@@ -209,6 +213,20 @@ def _enter(
     absorb(np.stack([scores.view(np.uint64), kinds]), key)
     n_without_key, digest = np.count_nonzero(has_score) - n_entered, key.sum(where=entered)
     return _Entered((), int(n_entered - n_decoys), int(n_decoys), int(n_without_key), int(digest))
+
+
+def _tie_ranks(batch: Batch, selection: Selection, coin: Words, is_decoy: Mask) -> Words:
+    """32 bits: the kind that the key's coin favours, two hashes, and whether the row is a decoy.
+
+    The hashes choose among rows of one kind, so that their order changes no count. That of the
+    block comes last, as `annotate` does not read it.
+    """
+    rank = (((coin >> 63) == 1) == is_decoy).astype(np.uint64)
+    for names, bits in (selection.by + selection.covariate, 20), (selection.block, 10):
+        for name in names:
+            absorb(_words(batch, name).as_numbers, coin)
+        rank = (rank << bits) | (coin >> (64 - bits))
+    return (rank << 1) | is_decoy
 
 
 def _words(batch: Batch, name: str | None) -> KeyWords:

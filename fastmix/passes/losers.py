@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -44,9 +44,23 @@ class Outcome:
     def to_dict(self) -> dict[str, Any]:
         return {"key": list(self.key), **{name: getattr(self, name) for name in COUNTS}}
 
+    def facts(self) -> Iterator[tuple[str, str, str]]:
+        """For a report: names, values and what they mean."""
+        yield "Key", ", ".join(self.key), "Only the best row of each key counts."
+        yield "Targets that won", f"{self.n_targets:,}", "These are the rows with scores."
+        yield "Decoys that won", f"{self.n_decoys:,}", "Each stands for one wrong target."
+        yield "Keys with a target and a decoy", f"{self.n_contested:,}", ""
+        yield "Rows that lost", f"{self.n_lost:,}", "Not counted."
+        if self.n_without_key:
+            yield "Rows without a key", f"{self.n_without_key:,}", "Not counted."
+
     def __str__(self) -> str:
         won = f"{_counted(self.n_targets, 'target')} and {_counted(self.n_decoys, 'decoy')} won"
-        parts = [f"by {', '.join(map(repr, self.key))}", won, f"{_counted(self.n_lost, 'row')} lost"]
+        parts = [
+            f"by {', '.join(map(repr, self.key))}",
+            won,
+            f"{_counted(self.n_lost, 'row')} lost",
+        ]
         parts += [f"{self.n_without_key:,} had no key"] * bool(self.n_without_key)
         parts += ["no target met a decoy"] * (not self.n_contested)
         return "; ".join(parts)

@@ -18,7 +18,7 @@ from ..tally.rounding import is_lattice
 
 TAIL_SCORES = np.array([1.0, 2.0, 3.0, 4.0, 5.0])
 INFLATED = 1.1  # The factor at which genetics begins to worry.
-UNMATCHED = 1.2  # Among the worst scores, one kind may outnumber the other by this much.
+UNMATCHED = 1.25  # Among the worst scores, one kind may outnumber the other by this much.
 
 
 def notes(rule: ScoreRule) -> Iterator[str]:
@@ -91,7 +91,7 @@ def _unmatched_decoys(problem: Problem) -> str | None:
     """Hardly any of the worst scores is right, so targets and decoys should win those equally."""
     assert problem.control is not None
     is_low = problem.alternative == "greater"
-    edge = problem.control.quantile([0.25 if is_low else 0.75])
+    edge = problem.control.quantile([0.1 if is_low else 0.9])
     edge = edge if is_low else np.nextafter(edge, -np.inf)
     targets, decoys = (round(t.count_cells(edge)[0 if is_low else 1]) for t in problem.samples)
     fewer, more = sorted([targets, decoys])
@@ -104,8 +104,8 @@ def _unmatched_decoys(problem: Problem) -> str | None:
             "are too low. If only the rows with bad scores were left out, they are sound."
         )
     return (
-        f"{found} That costs discoveries, and understates the share. Check the alternative, and "
-        "that each key has as many targets as decoys to choose from."
+        f"{found} So the scores are cautious. It happens if decoys of a separate search do not "
+        "meet their spectra's targets under this key, or if the alternative is the wrong one."
     )
 
 

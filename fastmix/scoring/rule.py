@@ -85,7 +85,7 @@ class ScoreRule:
         if self.fixed_pi0:
             return self.fixed_pi0
         if problem.decoys:
-            return (problem.decoys.tally.n + 1) / problem.test.n
+            return (problem.decoys.n + 1) / problem.test.n
         if not screening.adaptive and screening.top == 1:
             return 1.0
         n, top = problem.test.n, screening.top
@@ -105,8 +105,8 @@ class ScoreRule:
         """With counts in place of p-values, so that 58 / 5,800 is not a hair above 0.01."""
         assert self.problem.decoys is not None
         ranking, count = self.ranking, self.problem.decoys.plus_one
-        counts = {n: count(getattr(ranking, n)) for n in ("at_low", "at_high", "pvalues")}
-        return replace(ranking, **counts)
+        low, high, ranked = map(count, (ranking.at_low, ranking.at_high, ranking.pvalues))
+        return replace(ranking, at_low=low, at_high=high, pvalues=ranked)
 
     @cached_property
     def _simes(self) -> float:
