@@ -16,7 +16,16 @@ from ..kernels.competition import FRACTIONAL, MISSING, MOST_DIGITS, WHOLE, Words
 from ..kernels.jit import Floats, read_only
 from .as_text import as_text
 from .batch import Batch
-from .columns import Mask, decoded, from_numpy, from_strings, text_offsets, to_mask, to_numpy
+from .columns import (
+    Mask,
+    decoded,
+    from_numpy,
+    from_strings,
+    is_text,
+    text_offsets,
+    to_mask,
+    to_numpy,
+)
 from .extensions import is_coded
 from .labels import PRINTED
 from .spelling import NO_LABEL
@@ -36,8 +45,9 @@ class KeyWords(NamedTuple):
     @classmethod
     def of(cls, batch: Batch, name: str) -> "KeyWords":
         field, column = batch.table.schema.field(name), batch.table.column(name)
-        column = as_text(column, field) if is_coded(field) else decoded(column)
-        if field.type.num_fields and column.type.num_fields:
+        if is_coded(field):
+            return cls.of_text(as_text(column, field))
+        if (column := decoded(column)).type.num_fields:
             raise InputError(f"column {name!r} must hold single values, not {field.type}")
         if (words := _typed_words(column)) is not None:
             return cls(words, words)
@@ -69,6 +79,18 @@ class KeyWords(NamedTuple):
     def is_missing(self) -> Mask:
         is_missing: Mask = self.as_names[1] == MISSING
         return is_missing
+
+
+def first_grouped(batch: Batch, name: str) -> str | None:
+    """Describe the first cell like 12,345, which no plain 12345 would match."""
+    import pyarrow.compute as pc
+
+    if not is_text((column := decoded(batch.table.column(name))).type):
+        return None
+    marks = ".,' \u00a0\u202f".replace(batch.decimal or ".", "")
+    pattern = rf"^\s*-?[1-9]\d{{0,2}}([{marks}]\d{{3}})+([.,]\d+)?\s*$"
+    rows = np.flatnonzero(to_mask(pc.match_substring_regex(column, pattern)))[:1].tolist()
+    return next((f"{name!r} in {batch.where(r)} is {column[r].as_py()!r}" for r in rows), None)
 
 
 def _typed_words(column: pa.Array) -> Words | None:

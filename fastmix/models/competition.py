@@ -8,7 +8,7 @@ import numpy as np
 from ..base.errors import InputError
 from ..kernels.jit import Floats
 
-SURPLUS_ERRORS = 3.0  # Standard errors by which decoys may outnumber targets by chance.
+SURPLUS_ERRORS = 4.0  # Standard errors by which decoys may outnumber targets by chance.
 _COUNTED = "the decoys that win count the wrong targets"
 # The options that mean nothing beside `compete`, and why.
 _UNUSED = {
@@ -54,5 +54,6 @@ def wrong_share(targets: Floats, decoys: Floats) -> Floats:
     decoys than targets, as when peptides of separate searches never meet, the surplus is left out.
     """
     below_t, below_d = targets.cumsum(axis=1), decoys.cumsum(axis=1)
-    surplus = below_d - below_t - SURPLUS_ERRORS * np.sqrt(below_d + below_t)
-    return np.minimum((below_d[:, -1] - surplus.max(axis=1, initial=0)) / below_t[:, -1], 1)
+    is_clear = below_d - below_t > SURPLUS_ERRORS * np.sqrt(below_d + below_t)
+    surplus = (below_d - below_t).max(axis=1, initial=0, where=is_clear)
+    return np.clip(below_d[:, -1] - surplus, 1, below_t[:, -1]) / below_t[:, -1]

@@ -5,7 +5,7 @@ Its result is a selection whose `roles` leave out the losers, so later passes se
 
 from collections.abc import Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, NamedTuple, Protocol
 
@@ -16,7 +16,7 @@ from ..base.scratch import Scratch
 from ..base.workers import Workers
 from ..io import Batch, Part, Source, held, is_table
 from ..io.columns import from_strings, is_number
-from ..io.keys import KeyWords
+from ..io.keys import KeyWords, first_grouped
 from ..kernels.competition import Words, absorb
 from ..tally.contest import DECOY, TARGET, Heat, Heats, run_finals
 from .controls import in_the_controls, open_controls
@@ -44,6 +44,7 @@ class _Entered:
     n_decoys: int = 0
     n_without_key: int = 0
     digest: int = 0
+    grouped: Mapping[int, str] = field(default_factory=dict)  # A cell like 12,345, by key column.
 
     def __add__(self, other: "_Entered") -> "_Entered":
         return _Entered(
@@ -52,6 +53,7 @@ class _Entered:
             self.n_decoys + other.n_decoys,
             self.n_without_key + other.n_without_key,
             (self.digest + other.digest) % 2**64,
+            {**other.grouped, **self.grouped},
         )
 
 
@@ -75,6 +77,7 @@ def compete(
     if control is not None:
         with in_the_controls():
             each.append(_enter_table(tables[1], numbers, scratch, workers))
+        _check_spelling(*each)
     total = sum(each, _Entered())
     key = tuple(name or BY_FILE for name in selection.compete)
     _check_entries(total)
@@ -144,6 +147,14 @@ def _check_entries(total: _Entered) -> None:
             )
 
 
+def _check_spelling(targets: _Entered, decoys: _Entered) -> None:
+    for column in sorted(targets.grouped.keys() ^ decoys.grouped.keys()):
+        raise InputError(
+            f"the key {(targets + decoys).grouped[column]}, but the other table does not group "
+            "thousands, so the two would not match; write the keys alike"
+        )
+
+
 def _numeric_columns(tables: Sequence[_Table]) -> list[bool]:
     """Where one table has numbers, the other's 007 and 1.10 are numbers too, and not names."""
 
@@ -181,7 +192,14 @@ def _enter_parts(
         with closing(part.batches(columns, threads)) as batches:
             for batch in batches:
                 total += _enter(batch, selection, is_decoys, numbers, heats)
+                if not selection.control_where:  # Within one table, keys are spelled one way.
+                    total += _Entered(grouped=_grouped_cells(batch, selection))
     return replace(total, heats=heats.finish())
+
+
+def _grouped_cells(batch: Batch, selection: Selection) -> dict[int, str]:
+    cells = (name and first_grouped(batch, name) for name in _key_columns(selection))
+    return {column: cell for column, cell in enumerate(cells) if cell}
 
 
 def _enter(

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import special
 
 from ..base.errors import Contradiction
+from ..models.competition import SURPLUS_ERRORS
 from ..models.problem import LARGE, TRUSTED, Problem
 from ..models.screening import shortfall
 from ..nulls import Alternative
@@ -88,25 +89,36 @@ def _few_controls(rule: ScoreRule) -> str | None:
 
 
 def _unmatched_decoys(problem: Problem) -> str | None:
-    """Hardly any of the worst scores is right, so targets and decoys should win those equally."""
+    """Hardly any of the worst tenth is right, so targets and decoys should win it equally.
+
+    Right targets can explain too few decoys in the worse half, but never too many.
+    """
+    found = "The worst scores were won by {:,} targets and {:,} decoys, not equally."
+    if _outnumber(*(tenth := _worst_winners(problem, 0.1))):
+        return Contradiction(
+            f"{found.format(*tenth)} If decoys are missing, or fewer than the targets' candidates, "
+            "the q-values are too low. If only rows with bad scores were left out, they are sound."
+        )
+    if _outnumber(*(half := _worst_winners(problem, 0.5))[::-1]):
+        return (
+            f"{found.format(*half)} So the scores are cautious. It happens if decoys of a separate "
+            "search do not meet their spectra's targets under this key, or if the alternative is "
+            "the wrong one."
+        )
+    return None
+
+
+def _worst_winners(problem: Problem, share: float) -> list[int]:
+    """The targets and the decoys, up to the score that has this share of the decoys."""
     assert problem.control is not None
     is_low = problem.alternative == "greater"
-    edge = problem.control.quantile([0.1 if is_low else 0.9])
+    edge = problem.control.quantile([share if is_low else 1 - share])
     edge = edge if is_low else np.nextafter(edge, -np.inf)
-    targets, decoys = (round(t.count_cells(edge)[0 if is_low else 1]) for t in problem.samples)
-    fewer, more = sorted([targets, decoys])
-    if more <= UNMATCHED * fewer or more - fewer <= 4 * np.sqrt(more + fewer):
-        return None
-    found = f"The worst scores were won by {targets:,} targets and {decoys:,} decoys, not equally."
-    if targets > decoys:
-        return Contradiction(
-            f"{found} If decoys are missing, or fewer than the targets' candidates, the q-values "
-            "are too low. If only the rows with bad scores were left out, they are sound."
-        )
-    return (
-        f"{found} So the scores are cautious. It happens if decoys of a separate search do not "
-        "meet their spectra's targets under this key, or if the alternative is the wrong one."
-    )
+    return [round(sample.count_cells(edge)[0 if is_low else 1]) for sample in problem.samples]
+
+
+def _outnumber(more: int, fewer: int) -> bool:
+    return more > UNMATCHED * fewer and (more - fewer) ** 2 > SURPLUS_ERRORS**2 * (more + fewer)
 
 
 def _few_winners(rule: ScoreRule) -> str | None:
@@ -116,8 +128,8 @@ def _few_winners(rule: ScoreRule) -> str | None:
     if rule.ranked_qvalues[0] <= LEVELS[0] or 0.5**ahead > 0.01:
         return None
     return (
-        f"Only {ahead:,} targets beat every decoy. As q = (decoys + 1) / targets, a 1% FDR needs "
-        f"100 at least; the smallest q-value is {rule.ranked_qvalues[0]:.2g}."
+        f"No q-value is below {rule.ranked_qvalues[0]:.2g}: only {ahead:,} targets beat every "
+        "decoy, and a 1% FDR needs 100 targets for each decoy, and 100 more."
     )
 
 

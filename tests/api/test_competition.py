@@ -4,6 +4,7 @@ import os
 import pickle
 from decimal import Decimal
 from unittest.mock import patch
+from uuid import UUID
 
 import numpy as np
 import pandas as pd
@@ -123,6 +124,7 @@ def test_more_scores_than_bins_raise_qvalues_only_slightly():
         (lambda n: pa.array([f"{x}00000" for x in n]), lambda n: f"{n * 1e5:.4e}"),
         (lambda n: pa.array([f"é{x}" for x in n]).dictionary_encode(), "é{}".format),
         (lambda n: pa.array([f"s{x}".encode() for x in n]), "s{}".format),
+        (lambda n: pa.array([UUID(int=int(x)).bytes for x in n], pa.uuid()), lambda n: UUID(int=n)),
     ],
 )
 def test_two_tables_may_spell_a_key_differently(tmp_path, typed, spelled):
@@ -133,6 +135,14 @@ def test_two_tables_may_spell_a_key_differently(tmp_path, typed, spelled):
     decoys.to_csv(tmp_path / "d.tsv", sep="\t", index=False)
     fit = fastmix.fit(tmp_path / "t.parquet", control=tmp_path / "d.tsv", **APART)
     assert fit.origin.competition.n_contested == fit.origin.competition.n_lost == 200
+
+
+def test_thousands_must_be_grouped_in_both_tables_or_neither():
+    table = search()
+    (targets, decoys), plain = split(table.assign(scan=table.scan.map("{:,}".format))), split(table)
+    assert fastmix.fit(targets, control=decoys, **APART).origin.competition.n_contested == 600
+    with pytest.raises(InputError, match=r"'scan' in row \d+ .* is '\d+,\d{3}', but the other"):
+        fastmix.fit(plain[0], control=decoys, **APART)
 
 
 def test_names_that_look_like_one_number_stay_apart():
@@ -233,8 +243,13 @@ def test_decoys_that_meet_no_target_stand_only_for_targets_that_there_are():
     score = rng.gumbel(size=20_000) + 10 * (np.arange(20_000) < 4000)
     table = pd.DataFrame({"scan": range(20_000), "score": score})
     fit = fastmix.fit(table.assign(decoy=table.index >= 10_000), **MARKED)
-    assert 0.3 < fit.pi1_lower <= fit.pi1 < 0.4
+    assert 0.35 < fit.pi1_lower < 0.4 and fit.pi1 == pytest.approx(0.4, abs=0.01)
     assert "no target met a decoy" in repr(fit) and "cautious" in fit.notes[0]
+
+
+def test_a_note_says_why_a_small_search_finds_nothing():
+    fit = fastmix.fit(search(60), **MARKED)
+    assert fit.discoveries(0.01).count == 0 and "targets beat every decoy" in fit.notes[0]
 
 
 def test_missing_decoys_contradict_the_model():
