@@ -68,6 +68,8 @@ def compete(
         tables.append(_Table(*open_controls(control, options, selection, exclude), is_decoys=True))
     if any(table.selection.several or table.selection.matrix for table in tables):
         raise InputError("compete picks each key's best row by one column of scores, not several")
+    if any(table.selection.column in table.selection.compete for table in tables):
+        raise InputError("the column of scores cannot be part of the key")
     on_disk = next((table.source for table in tables if table.source.files), source)
     scratch = scratch_for(on_disk, replace(selection, by=selection.compete), workers)
     assert scratch is not None
@@ -124,13 +126,9 @@ def compete_again(
     before, needs_rivals = fit.origin.competition, control is None and not selection.control_where
     if needs_rivals and (control := before and before.rivals.table) is None:
         raise InputError(f"the fit is of a competition's winners, so {NO_DECOYS}")
-    column = options.get("control_column") or fit.origin.run.get("options", {}).get(
-        "control_column"
-    )
+    chosen = {**fit.origin.run.get("options", {}), **options, "control": control}
     workers = Workers.of(options.get("threads"), options.get("client"))
-    selection = compete(
-        source, selection, {"control": control, "control_column": column}, exclude, workers
-    )
+    selection = compete(source, selection, chosen, exclude, workers)
     assert selection.losers is not None
     if needs_rivals and before and selection.losers.outcome.digest != before.digest:
         raise InputError(f"these are not the rows that competed in the fit, so {NO_DECOYS}")

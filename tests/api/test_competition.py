@@ -329,6 +329,7 @@ def test_the_fdr_holds_and_the_fit_is_calibrated(design):
         ({"method": "mle"}, "takes no method"),
         ({"column": ["score", "charge"]}, "not several"),
         ({"compete": "constant"}, "all rows have the same key"),
+        ({"compete": "score"}, "cannot be part of the key"),
         ({"compete": "blank"}, "missing in every one"),
         ({"compete": "lists"}, "single values"),
         ({"compete": np.arange(1200)}, "name of a column"),

@@ -48,6 +48,14 @@ def test_a_saved_fit_and_the_report(command, table):
     assert pd.read_parquet("all.parquet").qvalue.notna().all() and not Path("no.tsv").exists()
 
 
+def test_a_fit_without_competition_takes_no_control(command, table):
+    command(
+        "fit targets.tsv --control decoys.tsv --column score --alternative greater --save-fit f"
+    )
+    line = "score targets.tsv -o out.tsv --fit f --control decoys.tsv"
+    assert "only for a competition's fit" in command(line, fails=True)
+
+
 def test_a_percolator_file(command, shared_data):
     flags = "--column Xcorr --control-where Label=-1 --alternative greater"
     command(f"score {shared_data}/percolator_yeast.pin.gz -o o.parquet {flags} --compete ScanNr")
