@@ -17,6 +17,7 @@ from ..base.workers import Workers
 from ..io import NO_SURVEY, Source, Survey, held, is_table, open_sink
 from ..models.analysis import Analysis
 from ..passes.arrays import array_source
+from ..passes.competition import compete_to_fit
 from ..passes.controls import Controls, read_controls
 from ..passes.counting import (
     Plan,
@@ -120,6 +121,8 @@ def fit(
         Conditions such as "baseMean>5", which pick the rows to use and the control rows.
     by, block : column name, list of them, "file", or array
         Fit each group separately; resample whole blocks in `Fit.bootstrap`.
+    compete : column name, list of them, or "file"
+        Target-decoy competition: of each key's targets and controls, only the best row counts.
     control_column, control_counts
         As `column` and `counts`, for the controls. The column "*" takes a whole matrix.
     alpha_min, monotone : options of the method "cdf"
@@ -250,9 +253,10 @@ def analyse(
         return job.fit_arrays(data)
     source, selection = job.selection.given(job.options).open(data, exclude=output)
     if output is None:
-        return job.fit_table(source, selection)[0]
+        return job.fit_table(source, job.competed(source, selection))[0]
     with open_sink(source, output) as sink:
         request = request_scores(sink, selection, options)
+        selection = job.competed(source, selection, output)
         fitted, reading = job.fit_table(source, selection, output, sink.survey(request.select))
         fitted = fitted.scorable()
         fitted.write(sink, selection, request, options, job.run, reading)
@@ -275,11 +279,18 @@ class _Job:
         if isinstance(df, Real) and str(options.get("null")).strip().lower() == "t":
             options = {**options, "null": f"t:{df}", "df": None}
         analysis = Analysis.of(options)
+        control = held(options.get("control"), options.get("control_sheet"))
+        options = {**options, "control": control}
         selection = Selection(encoding=options.get("encoding", "utf-8"))
         workers = Workers.of(options.get("threads"), options.get("client"))
         return cls(
             options, analysis, replace(selection, valid_range=analysis.valid_range), workers, run
         )
+
+    def competed(self, source: Source, selection: Selection, output: Any = None) -> Selection:
+        if not selection.compete:
+            return selection
+        return compete_to_fit(source, selection, self.options, output, self.workers)
 
     def fit_table(
         self, source: Source, selection: Selection, output: Any = None, survey: Survey = NO_SURVEY
@@ -291,13 +302,16 @@ class _Job:
         keeps_places = False if output is None else True if self.workers.client else None
         plan = Plan(self.analysis.binning, scratch, keeps_places)
         reading = read_table(source, selection, plan, self.workers, survey)
-        if selection.control_where and not reading.controls.n_rows:
+        if selection.control_where and not (reading.controls.n_rows or selection.compete):
             raise InputError("there are no controls: no row matches control_where")
         origin = reading.origin(source, selection, controls.origin if controls else None)
+        selection = replace(selection, losers=None)
         return self._fit(reading, plan, controls, selection, origin), reading
 
     def fit_arrays(self, data: Any) -> Fit | GroupFits:
         options, binning = self.options, self.analysis.binning
+        if self.analysis.is_competed:
+            raise InputError("compete needs a file or a data frame, with a column for the key")
         refuse_table_options(**{n: options.get(n) for n in ("column", "where", "control_where")})
         arrays = {name: options[name] for name in BESIDE if options.get(name) is not None}
         refuse_table_options(**{f"{n}={a!r}": a for n, a in arrays.items() if isinstance(a, str)})
@@ -321,8 +335,7 @@ class _Job:
         return self._checked(Fitter(self.analysis, selection, controls).fit(tally, 0, origin))
 
     def _controls(self, like: Selection, output: Any, scratch: Scratch | None) -> Controls | None:
-        control = held(self.options.get("control"), self.options.get("control_sheet"))
-        if control is None:
+        if (control := self.options["control"]) is None:
             return None
         return read_controls(control, self.options, like, output, self.workers, scratch)
 

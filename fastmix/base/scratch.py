@@ -25,7 +25,7 @@ def _temporary_files(doing: str, path: str) -> Iterator[None]:
         yield
     except OSError as error:
         raise InputError(
-            f"cannot {doing} the groups' temporary files in {os.path.dirname(path)}: "
+            f"cannot {doing} temporary files in {os.path.dirname(path)}: "
             f"{error.strerror}. Set TMPDIR to a folder with room, which all workers share"
         ) from None
 

@@ -49,8 +49,9 @@ def _keywords(args: Namespace) -> dict[str, Any]:
         _flag(n, x) for n, x in given.items() if n not in AnnotateOptions.__annotations__
     ]:
         raise InputError(f"--fit uses the saved fit as it is, so leave out {', '.join(others)}")
-    for name in given.keys() & {"by", "covariate"}:
+    for name in given.keys() & {"by", "covariate", "compete"}:
         given[name] = options.split_names(given[name])
-    if given.get("where") == [""]:
-        given["where"] = []
+    for name in "where", "compete":
+        if given.get(name) == [""]:
+            given[name] = []
     return given

@@ -34,7 +34,7 @@ MISSING_NAME = "(missing)"
 _BLANKS = " \t\n\v\f\r"
 _NUMERAL = re.compile(NUMERAL, re.ASCII)
 # As programs print a number. 1.10 and 1E1 are left as names, which 1.1 and 10 must not swallow.
-_PRINTED = re.compile(
+PRINTED = re.compile(
     r"-?((0|[1-9]\d*)(\.0+|\.\d*[1-9])?|[1-9](\.\d+)?e[-+]\d{1,3}|[Ii]nf)", re.ASCII
 )
 _MOMENT = re.compile(r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d(\.\d{1,6}0*)?(Z|[-+]\d\d:?\d\d)?")
@@ -58,7 +58,7 @@ def spelling(value: Any, decimal: str = ".") -> str | None:
         return None
     if text.lower() in TRUTH:
         return text.capitalize()
-    if _PRINTED.fullmatch(numeral := text.replace(decimal, ".")):
+    if PRINTED.fullmatch(numeral := text.replace(decimal, ".")):
         exact = Decimal(numeral)
         if exact.is_finite() and exact == exact.to_integral_value():
             return str(int(exact)) if len(numeral) < 100 else text

@@ -4,9 +4,9 @@ import collections
 import operator
 from collections.abc import Callable, Hashable, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,6 +25,8 @@ from ..tally.runs import Keys, Runs, Sorter
 from .labelling import Labeller
 from .origin import Origin
 from .selection import Mask, Selection
+
+Result = TypeVar("Result")
 
 CHUNK = 1 << 22
 SMALLEST_SHARE = 1 << 19  # Below this, another thread costs more than it saves.
@@ -127,7 +129,8 @@ class Reading:
         column = "*" if selection.matrix else selection.column
         if selection.several:  # Each fit is listed under its column's name.
             column = None
-        return Origin(column, source.sheet, dict(self.skipped), controls)
+        outcome = selection.losers.outcome if selection.losers else None
+        return Origin(column, source.sheet, dict(self.skipped), controls, competition=outcome)
 
 
 def scratch_for(source: Source | None, selection: Selection, workers: Workers) -> Scratch | None:
@@ -157,10 +160,14 @@ class Plan(NamedTuple):
         return self.binning is None and bool(self.keeps_places)
 
 
-def read_table(
-    source: Source, selection: Selection, plan: Plan, workers: Workers, survey: Survey = NO_SURVEY
-) -> Reading:
-    """Tally a table. Each task takes a run of parts, so that small files share one counter."""
+def over_parts(
+    source: Source,
+    workers: Workers,
+    read: Callable[[int, Sequence[Part]], Result],
+    merge: Callable[[Result, Result], Result],
+    label: str,
+) -> Result:
+    """Each task `read`s a run of parts with its threads, so that small files share one counter."""
     tasks = workers.slots * (1 if workers.client is None else TASKS_PER_CLUSTER_SLOT)
     sizes = np.array([part.size for part in source.parts], float)
     task_of_part = ((sizes.cumsum() - sizes / 2) * tasks / (sizes.sum() + 1)).astype(int)
@@ -168,13 +175,18 @@ def read_table(
     for task, part in zip(task_of_part, source.parts, strict=True):
         runs.setdefault(task, []).append(part)
     threads = workers.threads // len(runs) if workers.client is None else 1
-    reading = workers.reduce(
-        partial(_read_parts, selection, plan, survey, max(threads, 1)),
-        Reading.__add__,
-        list(runs.values()),
-        "reading",
-        [sum(part.size for part in run) for run in runs.values()],
-    )
+    totals = [sum(part.size for part in run) for run in runs.values()]
+    return workers.reduce(partial(read, max(threads, 1)), merge, list(runs.values()), label, totals)
+
+
+def read_table(
+    source: Source, selection: Selection, plan: Plan, workers: Workers, survey: Survey = NO_SURVEY
+) -> Reading:
+    """Tally a table."""
+    read = partial(_read_parts, selection, plan, survey)
+    reading = over_parts(source, workers, read, Reading.__add__, "reading")
+    if selection.losers is not None:  # No filter left them out.
+        return replace(reading, n_excluded=reading.n_excluded - selection.losers.count)
     if not reading.tests.n_rows and not plan.is_for_scoring:
         filtered = selection.where or selection.control_where
         raise InputError(

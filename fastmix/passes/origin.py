@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from .losers import Outcome
+
 
 @dataclass(frozen=True)
 class Origin:
@@ -14,6 +16,7 @@ class Origin:
     skipped_lines: Mapping[str, int] = field(default_factory=dict)  # By the kind of line.
     controls: "Origin | None" = None
     run: Mapping[str, Any] = field(default_factory=dict)
+    competition: Outcome | None = None
 
     def to_dict(self) -> dict[str, Any]:
         own: dict[str, Any] = {
@@ -22,6 +25,7 @@ class Origin:
             "n_skipped_lines": sum(self.skipped_lines.values()),
             "skipped_lines": dict(sorted(self.skipped_lines.items())),
         }
+        own |= {"competition": self.competition.to_dict()} if self.competition else {}
         controls = self.controls.to_dict() if self.controls else {}
         return own | {f"control_{key}": value for key, value in controls.items()}
 
@@ -33,6 +37,9 @@ class Origin:
             labelled.append(
                 ("Controls", self.controls._place() + (skipped and f"; skipped {skipped}"))
             )
+        if self.competition:
+            labelled.append(("Competition", str(self.competition)))
+            width = max(width, len("Competition"))
         return [f"{label:<{width}} {text}" for label, text in labelled if text]
 
     def _place(self) -> str:

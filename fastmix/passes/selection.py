@@ -15,6 +15,7 @@ from ..base.observations import ANY_VALUE, Observations, Place, Range, statistic
 from ..io import LOWER_BOUNDS, PVALUE_BOUNDS, Batch, Filter, Source, open_source
 from ..kernels.jit import Ints
 from .covariates import read_covariates
+from .losers import Losers
 
 Mask = NDArray[np.bool_]
 
@@ -23,7 +24,7 @@ ARRAY = "(array)"  # The name of values that were given as an array.
 _BOUNDS = {(0.0, 1.0): PVALUE_BOUNDS, (0.0, np.inf): LOWER_BOUNDS}  # By the range of the null.
 _ONE_NAME = ("column", "se", "df", "counts")
 _FILTERS = ("where", "control_where")
-_LABELS = ("by", "block")
+_LABELS = ("by", "block", "compete")
 _LISTS = (*_LABELS, "covariate")
 
 
@@ -45,6 +46,9 @@ class Selection:
     several: tuple[str, ...] = ()  # Columns of statistics that are each fitted on their own.
     covariate: tuple[str, ...] = ()
     raw: bool = False  # Effects are read as they stand, with `se` and `df` beside them.
+    compete: tuple[str | None, ...] = ()
+    lowest_wins: bool = False
+    losers: Losers | None = None  # Of the table that is open, once its rows have competed.
 
     def given(self, options: Mapping[str, Any]) -> "Selection":
         """With those of a function's `options` that are its fields, and are not None."""
@@ -133,6 +137,8 @@ class Selection:
     def roles(self, batch: Batch) -> tuple[Mask | None, Mask | None]:
         """Masks of the rows to test (None if all are) and of the controls (None if none is)."""
         kept, control = matching(self.where, batch), matching(self.control_where, batch)
+        if self.losers is not None:
+            kept = ~self.losers.mask(batch) if kept is None else kept & ~self.losers.mask(batch)
         if control is None:
             return kept, None
         return (~control, control) if kept is None else (kept & ~control, kept & control)

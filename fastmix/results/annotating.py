@@ -14,6 +14,7 @@ from ..base.names import Names
 from ..base.workers import Workers
 from ..io import Sink, held, is_frame, is_lazy_frame, open_sink
 from ..passes.annotation import Request, annotate, reopen
+from ..passes.competition import compete_again
 from ..passes.counting import Plan, Reading, read_table, scratch_for
 from ..passes.origin import Origin
 from ..passes.provenance import record_run
@@ -42,6 +43,10 @@ class AnnotateOptions(OutputOptions, total=False):
     control_where: Names
     by: Names
     covariate: Names
+    compete: Names
+    control: Any
+    control_column: str | None
+    control_sheet: str | int | None
     encoding: str | None
     sheet: str | int | None
     threads: int | None
@@ -107,7 +112,8 @@ class Annotating(Savable, ABC):
         `component`.
 
         The table is read by the fit's own `column`, `se`, `df`, `covariate`, `where` and `by`,
-        unless they are given here; `where=[]` scores every row.
+        unless they are given here; `where=[]` scores every row. If the fit had `compete`, the rows
+        compete too, against the decoys of `control_where` or `control`; `compete=[]` skips that.
 
         Parameters
         ----------
@@ -135,6 +141,7 @@ class Annotating(Savable, ABC):
         run = record_run(data, options) | {"fit": self.run}
         with open_sink(source, output, table) as sink:
             request = request_scores(sink, selection, options, self.score_columns)
+            selection = compete_again(source, selection, self, options, output)
             result = self.write(sink, selection, request, options, run)
         if output is not None:
             return None

@@ -255,6 +255,8 @@ class Fit(Annotating):
         }
         if isinstance(problem.null, Empirical):
             summary |= {"null_mean": problem.null.mean, "null_sd": problem.null.sd}
+        if problem.decoys:
+            summary |= dict.fromkeys(["n_controls", "n_decoys"], problem.decoys.n)
         return summary | self.estimate.details() | self.origin.to_dict()
 
     def __repr__(self) -> str:

@@ -21,7 +21,9 @@ def describe_fit(summary: Mapping[str, Any], fixed: bool, parameters: Mapping[st
         lines.append(
             ("" if index else "Discoveries", _describe_discoveries(found, summary["null"]))
         )
-    if summary["qvalue_pi0"] is not None:
+    if summary.get("n_decoys") is not None:
+        lines.append(("q-values", "the running minimum of (decoys + 1) / targets"))
+    elif summary["qvalue_pi0"] is not None:
         text = f"{summary['qvalue_pi0']:.3f} times Benjamini-Hochberg's"
         if not fixed and summary["qvalue_pi0"] < 1:
             text += "; none below its own p-value, or the least BH value"
@@ -70,7 +72,8 @@ def _describe_share(summary: Mapping[str, Any], fixed: bool) -> str:
     text = f"pi1 = {shown} (pi0 = {summary['pi0']:.4f}), about {rows:,.0f} rows"
     if fixed:
         return f"{text}, as fixed"
-    text += f", by the {summary['method']} method"
+    is_counted = summary.get("n_decoys") is not None
+    text += ", by counting the decoys" if is_counted else f", by the {summary['method']} method"
     if (bound := summary["pi1_lower"]) is not None:
         text += f"\n{'':<18}at least {bound:.4f} with 95% confidence, if the rows are independent"
     return text

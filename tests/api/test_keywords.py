@@ -60,7 +60,7 @@ def test_every_public_name_exists():
 
 
 def test_each_option_is_a_keyword():
-    derived = {"valid_range", "matrix", "several", "raw", "column", "by"}
+    derived = {"valid_range", "matrix", "several", "raw", "lowest_wins", "losers", "column", "by"}
     declared = {*OPTIONS, *(field.name for field in fields(Selection))} - derived
     assert declared <= FitOptions.__annotations__.keys()
     assert declared <= inspect.signature(fastmix.score).parameters.keys()

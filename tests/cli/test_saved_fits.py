@@ -53,7 +53,7 @@ def test_the_run_is_recorded_and_the_old_counts_are_marked(command, saved):
     "flags",
     [
         *("--null normal", "--method cdf", "--pi0 1", "--no-monotone", "--literal", "--strict"),
-        *("--n-tests 500", "--counts df", "--control old.parquet", "--bootstrap 10", "--rng 1"),
+        *("--n-tests 500", "--counts df", "--control-counts n", "--bootstrap 10", "--rng 1"),
         *("--report r.html", "--summary s.csv", "--save-fit other.npz", "--block batch"),
     ],
 )

@@ -10,7 +10,9 @@ import numpy as np
 from ...kernels import cdf as kernels
 from ...kernels.jit import Floats
 from ...kernels.nonnegative import least_squares
+from ...nulls.control import Decoys
 from ..cells import Cells
+from ..competition import wrong_share
 from .shapes import Shapes
 
 STRICTNESS = (
@@ -87,12 +89,17 @@ def fit_counts(cells: Cells, monotone: bool, alike: bool, *samples: Floats) -> C
     half = half_ratio(cells, levels)
     raw = infimum(levels, half)
     pi0, curve = smooth(cells.shapes, levels, raw, *precisions(cells, levels, raw, half), alike)
+    if is_competed := isinstance(cells.null, Decoys):
+        pi0 = 1 / counts.noise  # So the local FDR is the decoys' density over the targets'.
     ratios = unfold(cells, counts, pi0, np.maximum(curve, least_ratio(levels, raw)))
     np.minimum(ratios, 1 / doubt(levels)[:, None], out=ratios)
     if monotone:
         kernels.isotonic(ratios, counts.expected, cells.centre, np.empty((3, len(cells.mass))))
     np.maximum(ratios, pi0[:, None], out=ratios)
     null_ratios = 1 / (ratios + LONE / cells.pvalue / counts.n[:, None])
+    if is_competed:
+        share = wrong_share(levels.found, levels.expected * pi0[:, None])
+        pi0, null_ratios = share, null_ratios * (pi0 / share)[:, None]
 
     for part, side in cells.lopsided:
         within = [sample[:, part] + 1e-9 for sample in samples]

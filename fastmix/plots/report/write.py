@@ -62,6 +62,9 @@ def write_report(
 
 
 def _record(fit: Fit | GroupFits | LocationFit) -> Iterator[Html]:
+    if outcome := fit.origin.competition:
+        yield tag("h2", "Competition")
+        yield table((), outcome.facts(), "facts")
     if not (run := fit.run):
         return
     options = [(name, str(value)) for name, value in run["options"].items()]

@@ -5,6 +5,7 @@ from typing import Any
 
 from ...base.observations import ANY_VALUE
 from ...io import Filter
+from ...passes.losers import COUNTS, Outcome
 from ...passes.origin import Origin
 from ...passes.selection import Selection
 from .archive import require
@@ -32,6 +33,7 @@ def write_selection(selection: Selection) -> dict[str, Any]:
     if selection.several:
         saved["columns"] = selection.several
     saved |= {"covariates": selection.covariate, "raw": selection.raw}
+    saved |= {"compete": selection.compete, "lowest_wins": selection.lowest_wins}
     [saved["range"]] = (name for name, ends in _RANGES.items() if ends == selection.valid_range)
     return saved
 
@@ -46,6 +48,8 @@ def read_selection(saved: Mapping[str, Any]) -> Selection:
     found["several"] = tuple(map(_text, saved.get("columns", ())))
     found["covariate"] = tuple(map(_text, saved.get("covariates", ())))
     found["raw"] = bool(saved.get("raw"))
+    found["compete"] = tuple(map(_name, saved.get("compete", ())))
+    found["lowest_wins"] = bool(saved.get("lowest_wins"))
     encoding = _text(saved["encoding"])
     return Selection(**found, encoding=encoding, valid_range=_RANGES[saved["range"]])
 
@@ -57,6 +61,7 @@ def write_origin(origin: Origin) -> dict[str, Any]:
         "skipped_lines": dict(origin.skipped_lines),
         "controls": origin.controls and write_origin(origin.controls),
         "run": dict(origin.run),
+        "competition": origin.competition and origin.competition.to_dict(),
     }
 
 
@@ -67,4 +72,8 @@ def read_origin(saved: Mapping[str, Any]) -> Origin:
         texts = [run["version"], *run["inputs"]]
         is_whole = isinstance(run["options"], dict) and "seed" in run
         require(is_whole and all(map(_text, texts)), "the record of the run is incomplete")
-    return Origin(_name(saved["column"]), _name(saved["sheet"]), skipped, controls, run)
+    outcome = None
+    if held := saved.get("competition"):
+        counts: dict[str, Any] = {name: int(held[name]) for name in COUNTS}
+        outcome = Outcome(tuple(map(_text, held["key"])), **counts)
+    return Origin(_name(saved["column"]), _name(saved["sheet"]), skipped, controls, run, outcome)
