@@ -6,6 +6,7 @@ import numpy as np
 from scipy import special
 
 from ..base.errors import Contradiction
+from ..models.competition import SURPLUS_ERRORS
 from ..models.problem import LARGE, TRUSTED, Problem
 from ..models.screening import shortfall
 from ..nulls import Alternative
@@ -18,10 +19,14 @@ from ..tally.rounding import is_lattice
 
 TAIL_SCORES = np.array([1.0, 2.0, 3.0, 4.0, 5.0])
 INFLATED = 1.1  # The factor at which genetics begins to worry.
+UNMATCHED = 1.25  # Among the worst scores, one kind may outnumber the other by this much.
 
 
 def notes(rule: ScoreRule) -> Iterator[str]:
     problem, screening = rule.problem, rule.screening
+    if problem.decoys:
+        yield from filter(None, [_unmatched_decoys(problem), _few_winners(rule)])
+        return
     if screening.refusal is not None:
         yield Contradiction(f"Rows cannot be scored: {screening.refusal}.")
     elif screening.top < 0.98:
@@ -80,6 +85,51 @@ def _few_controls(rule: ScoreRule) -> str | None:
         f"There are too few controls for any discovery at a 5% FDR: with {problem.null}, no "
         f"p-value can be below {floor:.2g}, and the smallest reachable q-value is "
         f"{rule.ranked_qvalues[0]:.2g}."
+    )
+
+
+def _unmatched_decoys(problem: Problem) -> str | None:
+    """Hardly any of the worst tenth is right, so targets and decoys should win it equally.
+
+    Right targets can explain too few decoys in the worse half, but never too many.
+    """
+    found = "The worst scores were won by {:,} targets and {:,} decoys, not equally."
+    if _outnumber(*(tenth := _worst_winners(problem, 0.1))):
+        return Contradiction(
+            f"{found.format(*tenth)} If decoys are missing, or fewer than the targets' candidates, "
+            "the q-values are too low. If only rows with bad scores were left out, they are sound."
+        )
+    if _outnumber(*(half := _worst_winners(problem, 0.5))[::-1]):
+        return (
+            f"{found.format(*half)} So the scores are cautious. It happens if decoys of a separate "
+            "search do not meet their spectra's targets under this key, or if the alternative is "
+            "the wrong one."
+        )
+    return None
+
+
+def _worst_winners(problem: Problem, share: float) -> list[int]:
+    """The targets and the decoys, up to the score that has this share of the decoys."""
+    assert problem.control is not None
+    is_low = problem.alternative == "greater"
+    edge = problem.control.quantile([share if is_low else 1 - share])
+    edge = edge if is_low else np.nextafter(edge, -np.inf)
+    return [round(sample.count_cells(edge)[0 if is_low else 1]) for sample in problem.samples]
+
+
+def _outnumber(more: int, fewer: int) -> bool:
+    return more > UNMATCHED * fewer and (more - fewer) ** 2 > SURPLUS_ERRORS**2 * (more + fewer)
+
+
+def _few_winners(rule: ScoreRule) -> str | None:
+    """Some targets beat every decoy, by more than chance, but too few to be called."""
+    assert rule.problem.control is not None
+    ahead = rule.ranking.count(1.5 / (rule.problem.control.n + 1))
+    if rule.ranked_qvalues[0] <= LEVELS[0] or 0.5**ahead > 0.01:
+        return None
+    return (
+        f"No q-value is below {rule.ranked_qvalues[0]:.2g}: only {ahead:,} targets beat every "
+        "decoy, and a 1% FDR needs 100 targets for each decoy, and 100 more."
     )
 
 
