@@ -4,7 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .jit import Floats, Ints, kernel
-from .scoring import HIGH, LFDR, LOW, P0, QVALUE
+
+STRIDE = 12  # About the square root of the values in a large group's cell.
 
 
 @kernel
@@ -69,63 +70,40 @@ def distinct(values: Floats, starts: Ints, low: Floats, below: Ints, bins: Ints)
 def count_cells(low: Floats, below: Ints, starts: Ints, edges: Floats, out: Floats) -> None:
     """Count each group's values in (-inf, e0], (e0, e1], ... (e_last, inf]."""
     for g in range(len(starts) - 1):
-        i = starts[g]
+        i, stop = starts[g], starts[g + 1]
         for c in range(len(edges)):
             first = i
-            while i < starts[g + 1] and low[i] <= edges[c]:
+            while i + STRIDE < stop and low[i + STRIDE] <= edges[c]:
+                i += STRIDE
+            while i < stop and low[i] <= edges[c]:
                 i += 1
             out[g, c] = below[i] - below[first]
-        out[g, len(edges)] = below[starts[g + 1]] - below[i]
+        out[g, len(edges)] = below[stop] - below[i]
 
 
 @kernel
-def rank(
-    pvalues: Floats, below: Ints, starts: Ints, order: Ints, ranks: Ints, cuts: Floats, less: Ints
-) -> None:
-    """Order each group's bins by p-value, which is lowest at the ends, and count the rows so far.
-
-    Each of the `cuts` moves down to a p-value of its group, or 0; `less` gets the rows below that.
-    """
+def rank(pvalues: Floats, below: Ints, starts: Ints, ranked: Floats, ranks: Ints) -> None:
+    """Order each group's p-values, which are lowest at the ends, and count the rows so far."""
     for g in range(len(starts) - 1):
         left, right, seen = starts[g], starts[g + 1] - 1, 0
-        limit, cuts[g], less[g] = cuts[g], 0.0, 0
         for j in range(starts[g], starts[g + 1]):
             is_left = pvalues[left] <= pvalues[right]
             i = left if is_left else right
             left, right = left + is_left, right - (not is_left)
-            if cuts[g] < pvalues[i] <= limit:
-                cuts[g], less[g] = pvalues[i], seen
             seen += below[i + 1] - below[i]
-            order[j], ranks[j] = i, seen
+            ranked[j], ranks[j] = pvalues[i], seen
 
 
 @kernel
-def fill_table(
-    low: Floats,
-    starts: Ints,
-    pvalues: Floats,
-    order: Ints,
-    qvalues: Floats,
-    pi0: Floats,
-    knots: Floats,
-    ratios: Floats,
-    rows: Floats,
-) -> None:
-    """Write the groups' rows of a score table, leaving one free after each group.
-
-    `qvalues` are in ranked `order`. A group's f / h is linear between its `ratios` at the `knots`.
-    """
+def search(items: Floats, starts: Ints, limits: Floats, out: Ints) -> None:
+    """For each of a group's `limits`, the index of the first of its sorted items above that."""
     for g in range(len(starts) - 1):
-        k = 0
-        for i in range(starts[g], starts[g + 1]):
-            x = low[i]
-            while k < len(knots) - 2 and knots[k + 1] <= x:
-                k += 1
-            slope = (ratios[g, k + 1] - ratios[g, k]) / (knots[k + 1] - knots[k])
-            ratio = ratios[g, k] + slope * max(x - knots[k], 0.0)
-            if x >= knots[k + 1]:
-                ratio = ratios[g, k + 1]
-            rows[i + g, LOW], rows[i + g, HIGH], rows[i + g, LFDR] = x, x, min(pi0[g] * ratio, 1.0)
-            rows[order[i] + g, QVALUE] = qvalues[i]
-            if rows.shape[1] > P0:
-                rows[i + g, P0] = pvalues[i]
+        for k in range(limits.shape[1]):
+            first, last = starts[g], starts[g + 1]
+            while first < last:
+                middle = (first + last) // 2
+                if items[middle] <= limits[g, k]:
+                    first = middle + 1
+                else:
+                    last = middle
+            out[g, k] = first

@@ -12,12 +12,15 @@ from numpy.typing import NDArray
 from ..kernels.jit import Floats
 from ..nulls import Alternative, Null
 from ..nulls.known import Frozen, Normal, PValue, StudentT
+from ..tally.bins import Tally
 from ..tally.keyed import Exact
-from .analysis import Analysis
+from .analysis import Analysis, Posed
 from .cdf.estimate import NUMBERS, estimate_rows
 from .cells import Cells, standard_cells
+from .censoring import largest_pvalue
 from .estimators import Cdf
-from .screening import below_humps, reaches_one
+from .problem import Problem
+from .screening import Screening, below_humps, reaches_one
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,23 +47,33 @@ class PlainModel:
     def width(self) -> int:
         return NUMBERS + len(self.cells.mass)
 
-    def fit(self, groups: Exact) -> Floats:
-        """A row of `estimate_rows` for each group, which is NaN unless the group is plain."""
+    def fit(self, groups: Exact, is_vouched: NDArray[np.bool_]) -> Floats:
+        """A row of `estimate_rows` for each group, which is NaN unless the group is plain.
+
+        Where others vouch for a group's null, it may have a gap or be all of one sign.
+        """
         rows = np.full((len(groups.n), self.width), np.nan)
         if len(groups.low):
             counts = groups.count_cells(self.cells.edges)
-            plain = np.flatnonzero(self._is_ordinary(groups) & self._is_gapless(groups))
+            is_plain = self._is_ordinary(groups, is_vouched) & self._is_gapless(groups, is_vouched)
+            plain = np.flatnonzero(is_plain)
             plain = plain[below_humps(self.cells, counts[plain], 0.0) == 1]
             rows[plain] = estimate_rows(self.cells, self.monotone, counts[plain])
         return rows
 
-    def _is_ordinary(self, groups: Exact) -> NDArray[np.bool_]:
+    def posed(self, tally: Tally) -> Posed:
+        """What `Analysis.pose` makes of a plain group."""
+        problem = Problem(tally, self.null, self.alternative)
+        is_adaptive = largest_pvalue(tally, self.null, self.alternative) > 0.5
+        return Posed(problem, Screening(problem, adaptive=is_adaptive), 0, ())
+
+    def _is_ordinary(self, groups: Exact, is_vouched: NDArray[np.bool_]) -> NDArray[np.bool_]:
         """Exact, no lattice, not rounded, no absolute values, and within the estimate's knots."""
         bins, knots = np.diff(groups.starts), self.cells.knots[0]
         least, most = (
             groups.low.take(i, mode="clip") for i in (groups.starts[:-1], groups.starts[1:] - 1)
         )
-        is_ordinary = (bins > 1) & (bins <= self.capacity) & (groups.n < 2 * bins)
+        is_ordinary = ((bins > 1) | is_vouched) & (bins <= self.capacity) & (groups.n < 2 * bins)
         if self.alternative != "greater":
             is_ordinary &= least >= knots[0]
         if self.alternative != "less":
@@ -70,9 +83,9 @@ class PlainModel:
         thousandths = 1000 * least.clip(-100, 100)
         is_ordinary &= np.abs(thousandths - thousandths.round()) > 1e-6 * np.abs(thousandths)
         is_signed = isinstance(self.null, Normal | StudentT)
-        return is_ordinary & ((least < 0) | ((most > 1) & (not is_signed)))
+        return is_ordinary & (is_vouched | (least < 0) | ((most > 1) & (not is_signed)))
 
-    def _is_gapless(self, groups: Exact) -> NDArray[np.bool_]:
+    def _is_gapless(self, groups: Exact, is_vouched: NDArray[np.bool_]) -> NDArray[np.bool_]:
         """The largest p-value is near 1, and not tied. It lies at an end or beside the median."""
         first, last = groups.starts[:-1], groups.starts[1:] - 1
         lower = groups.count_cells(np.array([self.null.median]))[:, 0].astype(np.int64)
@@ -85,4 +98,5 @@ class PlainModel:
         top = pvalues.max(axis=1)
         is_top = (pvalues == top[:, None]) & (np.diff(places, prepend=-1) > 0)
         tied = ((groups.below[places + 1] - groups.below[places]) * is_top).sum(axis=1)
-        return reaches_one(top, groups.n) & ((tied == 1) | (top == 1))
+        reaches = reaches_one(top, groups.n)
+        return np.where(tied == 1, reaches | is_vouched, reaches & (top == 1))

@@ -1,14 +1,18 @@
 """From what pass 1 counted to a fit."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
+from ..base.errors import InputError
 from ..base.scratch import Scratch
 from ..io import label_order
+from ..kernels.jit import Ints
 from ..models.analysis import Analysis, Posed
-from ..models.problem import Block, Estimate
+from ..models.problem import Block, Estimate, Problem
 from ..nulls.control import CONTROL_BINNING
 from ..passes.controls import Controls
 from ..passes.counting import Reading
@@ -17,6 +21,35 @@ from ..passes.selection import Selection
 from ..tally.bins import NO_VALUES, Tally
 from ..tally.keyed import Tallies
 from .fit import Fit, fit_class
+
+SMALL = 100  # A group of up to so many rows says too little to be judged on its own.
+
+
+def check_shared_controls(options: Mapping[str, Any]) -> None:
+    if not options.get("shared_controls"):
+        return
+    if not options.get("control_where"):
+        shared = "; a control file without the by columns is shared already"
+        raise InputError(
+            "shared_controls needs control_where" + shared * (options.get("control") is not None)
+        )
+    if (by := options.get("by")) is None or (isinstance(by, list | tuple) and not by):
+        raise InputError("shared_controls needs by: without groups, the controls serve every row")
+
+
+def column_of(selection: Selection, group: Any) -> Hashable:
+    """Groups are pooled with those of the same column of statistics. If there is one, it is ()."""
+    return group[0] if selection.several and selection.by else ()
+
+
+def groups_by_column(selection: Selection, labels: Sequence[Hashable]) -> dict[Hashable, Ints]:
+    """The numbers of each column's groups."""
+    if not (selection.several and selection.by):
+        return {(): np.arange(len(labels))}
+    found: dict[Hashable, list[int]] = {}
+    for number, label in enumerate(labels):
+        found.setdefault(column_of(selection, label), []).append(number)
+    return {column: np.array(numbers) for column, numbers in found.items()}
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,12 +94,17 @@ class _Blocks(Sequence[Block]):
 
 @dataclass(frozen=True, eq=False)
 class Fitter:
-    """All that a group's fit needs, but for its tally. Without groups, there is the group ()."""
+    """All that a group's fit needs, but for its tally. Without groups, there is the group ().
+
+    `together` has the columns whose small groups lean on others, and so may be of one value. If
+    those groups pass the checks as one sample, it gives that problem, and they are not checked.
+    """
 
     analysis: Analysis
     selection: Selection
     controls: Controls | None
     blocks: BlockTallies | None = None
+    together: Mapping[Hashable, Problem | None] = field(default_factory=dict)
 
     @classmethod
     def of(
@@ -77,6 +115,7 @@ class Fitter:
         controls: Controls | None,
         scratch: Any,
         threads: int,
+        shared_controls: bool = False,
     ) -> "Fitter":
         def tallied(runs: Any, binning: Any = CONTROL_BINNING) -> Tallies:
             tallies = Tallies.of(runs, binning, scratch, threads)
@@ -86,9 +125,14 @@ class Fitter:
         marked, blocks = reading.controls, None
         if marked.n_rows:
             controls = Controls(tallied(marked.rows) if selection.n_keys else marked.rows)
+        if controls and selection.by and (shared_controls or _are_by_column(controls, selection)):
+            controls = _shared(controls, selection, threads)
         if selection.block:
             tests = tallied(reading.tests.blocks, analysis.binning)
-            blocks = BlockTallies(tests, tallied(marked.blocks), selection.n_keys, scratch)
+            theirs = tallied(marked.blocks)
+            if shared_controls:  # They lie outside a group's blocks, so are resampled singly.
+                theirs = Tallies.of_tallies({}, CONTROL_BINNING)
+            blocks = BlockTallies(tests, theirs, selection.n_keys, scratch)
         return cls(analysis, selection, controls, blocks)
 
     def pose(self, group: Hashable, tally: Tally, n_excluded: int = 0) -> Posed:
@@ -96,7 +140,22 @@ class Fitter:
         blocks: Sequence[Block] = ()
         if self.blocks is not None:
             blocks = _Blocks(self.blocks, sorted(self.blocks.by_group[group], key=label_order))
-        return self.analysis.pose(tally, control, blocks, group, n_excluded)
+        column = column_of(self.selection, group)
+        leans = column in self.together and tally.n <= SMALL
+        like = self.together[column] if leans else None
+        return self.analysis.pose(tally, control, blocks, group, n_excluded, leans, like)
+
+    @property
+    def shares_null(self) -> bool:
+        """Whether the groups of a column all have the same null."""
+        if (controls := self.controls) is None:
+            return not self.analysis.empirical
+        return isinstance(controls.tallies, Tally) or _are_by_column(controls, self.selection)
+
+    def pose_pooled(self, member: Hashable, tally: Tally) -> Posed:
+        """Several groups that share a null and have all their tests, as one sample."""
+        analysis = replace(self.analysis, n_tests=tally.n if self.analysis.n_tests else None)
+        return analysis.pose(tally, self.controls.of(member) if self.controls else None)
 
     def fit(self, tally: Tally, n_excluded: int, origin: Origin) -> Fit:
         posed = self.pose((), tally, n_excluded)
@@ -118,3 +177,21 @@ class Fitter:
         return fit_class(estimator)(
             estimate, estimator, self.analysis.pi0, posed, selection, origin
         )
+
+
+def _are_by_column(controls: Controls, selection: Selection) -> bool:
+    return bool(selection.several) and controls.keys == slice(0, 1)
+
+
+def _shared(controls: Controls, selection: Selection, threads: int) -> Controls:
+    """One tally for each column of statistics, which its groups then hold in common."""
+    tallies = controls.tallies
+    assert isinstance(tallies, Tallies)
+    if not selection.several:
+        return replace(controls, tallies=tallies.pooled(np.arange(len(tallies.labels)), threads))
+    if _are_by_column(controls, selection):
+        each = {label: tallies[number] for number, label in enumerate(tallies.labels)}
+    else:
+        columns = groups_by_column(selection, tallies.labels)
+        each = {column: tallies.pooled(groups, threads) for column, groups in columns.items()}
+    return replace(controls, tallies=Tallies.of_tallies(each, tallies.binning), keys=slice(0, 1))

@@ -1,8 +1,8 @@
 """A fit for each group of rows."""
 
-from collections.abc import Hashable, Iterable, Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
 from typing import Any, TypeVar
@@ -15,25 +15,26 @@ from ..base.errors import InputError
 from ..base.resampling import Seed, check_level, check_resamples, generator
 from ..base.workers import progress_bar, report
 from ..io import GroupFinder, as_batch, group_key, group_name, label_order, open_sink
-from ..io.columns import from_numpy, from_strings
 from ..passes.annotation import Request
 from ..passes.arrays import array_source, check_statistics
 from ..passes.origin import Origin
 from ..passes.selection import ARRAY, BY_FILE, Selection
-from ..scoring.mixture import COLUMNS, MixtureScorer
-from ..scoring.qvalues import benjamini_hochberg
-from ..scoring.scorer import Scorer
+from ..scoring.mixture import COLUMNS, GROUP_COLUMNS, OVERALL, MixtureScorer
+from ..scoring.overall import Pool
+from ..scoring.scorer import ScoreColumns, Scorer
 from ..scoring.scores import Scores
 from .annotating import Annotating, Wanted
 from .bootstrap import Bootstrap
 from .fit import Fit
+from .group_summary import Totals, group_columns, overall_discoveries, refusal
+from .group_summary import summary_columns as summary_columns
 from .keyed import KeyedFits
-from .keyed_scoring import keyed_scorer
+from .keyed_scoring import apart_rules, keyed_scorer, with_overall
+from .pooling import FDR as FDR
 from .summary import merge_alike, wrap_note
 
 Result = TypeVar("Result")
 
-FDR = 0.05
 GROUPS_SHOWN = 60
 
 
@@ -100,7 +101,8 @@ class GroupBootstraps(ByGroup[Bootstrap]):
 class GroupFits(ByGroup[Fit], Annotating):
     """A mapping from group to `Fit`. With several `by` columns, a group is a tuple.
 
-    `failures` maps each group that could not be fitted to the reason.
+    `failures` maps each group that could not be fitted to the reason. With `by`, `pools` has what
+    gives the overall q-values: one for each column of statistics, or else one under ().
 
     Examples
     --------
@@ -111,19 +113,27 @@ class GroupFits(ByGroup[Fit], Annotating):
     """
 
     origin: Origin
+    pools: Mapping[Hashable, Pool] = field(default_factory=dict, kw_only=True)
 
     def __post_init__(self) -> None:
         if not self.results:
             group, reason = next(iter(self.failures.items()))
             raise InputError(f"no group can be used; in {group_name(group)!r}, {reason}")
 
+    @property
+    def score_columns(self) -> ScoreColumns:
+        return GROUP_COLUMNS if self.pools else COLUMNS
+
     def scorable(self) -> "GroupFits":
         """Move the groups whose rows cannot be scored among the failures."""
-        if isinstance(self.results, KeyedFits):
-            usable = self.results.scorable()
+        fits, refused = self.results, {}
+        if any(pool.refusal for pool in self.pools.values()):
+            refused = {g: why for g in fits if (why := refusal(self.selection, self.pools, g))}
+        if isinstance(fits, KeyedFits):
+            usable = fits.without(refused | fits.refusals)
             return replace(self, results=usable, failures=in_order(usable.failures))
-        refused = {group: fit.refusal for group, fit in self.items() if fit.refusal}
-        fits = {group: fit for group, fit in self.items() if group not in refused}
+        refused |= {group: fit.refusal for group, fit in fits.items() if fit.refusal}
+        fits = {group: fit for group, fit in fits.items() if group not in refused}
         return replace(self, results=fits, failures=in_order({**self.failures, **refused}))
 
     def scorer(self, wanted: Wanted) -> AbstractContextManager[Scorer]:
@@ -131,9 +141,11 @@ class GroupFits(ByGroup[Fit], Annotating):
         if isinstance(fits := usable.results, KeyedFits) and fits.tallies.n_small:
             return keyed_scorer(fits, wanted)
         rules = {group: fit.rule for group, fit in fits.items()}
-        return nullcontext(
-            MixtureScorer.of(rules, usable.failures, wanted.scores, wanted.threshold)
-        )
+        within = MixtureScorer.of(rules, usable.failures, wanted.scores, wanted.threshold)
+        apart = None
+        if own := apart_rules(rules.items(), self.selection, self.pools):
+            apart = MixtureScorer.of(own, within.numbers.keys() - own.keys(), (), wanted.threshold)
+        return nullcontext(with_overall(within, self.pools, apart))
 
     def score(
         self,
@@ -145,6 +157,8 @@ class GroupFits(ByGroup[Fit], Annotating):
         threads: int | None = None,
     ) -> Scores:
         """As `Fit.score`, for statistics with their groups in `by`, or for a whole matrix.
+
+        With `by`, the scores include `qvalue_overall`.
 
         Examples
         --------
@@ -165,11 +179,13 @@ class GroupFits(ByGroup[Fit], Annotating):
         if width and self.selection.column != ARRAY:
             raise InputError("the fitted columns have names, so use annotate")
         source, selection = array_source(values, {"by": by})
-        request = Request.of(source, COLUMNS, "pvalue", "", None)
+        request = Request.of(source, self.score_columns, "pvalue", "", None)
         with open_sink(source, None, pa.table({"": pa.nulls(values.size)})) as sink:
             table = self.write(sink, selection, request, {"threads": threads}, {})
-        names = "pvalue", *COLUMNS.usual
-        return Scores(*(np.array(table[name]).reshape(values.shape[::-1]).T for name in names))
+        found = {n: np.array(table[n]).reshape(values.shape[::-1]).T for n in request.scores}
+        scores = Scores(*(found[name] for name in ("pvalue", *COLUMNS.usual)))
+        scores.update(found)
+        return scores
 
     @property
     def every_group(self) -> list[Hashable]:
@@ -183,8 +199,17 @@ class GroupFits(ByGroup[Fit], Annotating):
         `pvalue` is Simes' test that the group has no signal, and `qvalue` adjusts it over groups.
         """
         groups = self.every_group
-        columns = summary_columns(self.results.get(g) or self.failures[g] for g in groups)
+        columns = group_columns(groups, self.results, self.failures, self.selection, self.pools)
         return self._table(groups, columns)
+
+    @cached_property
+    def totals(self) -> Totals:
+        """`n`; and at a 5% FDR, `discoveries`, `discoveries_overall` and `groups_with_signal`."""
+        return Totals.of(self.results, self.selection, self.pools)
+
+    def discoveries_overall(self, group: Hashable, fit: Fit) -> int | None:
+        """The rows of a group, whose `fit` is at hand, that have an overall q-value up to 0.05."""
+        return overall_discoveries(self.selection, self.pools, group, fit)
 
     def bootstrap(
         self,
@@ -216,47 +241,58 @@ class GroupFits(ByGroup[Fit], Annotating):
         return GroupBootstraps(results, failures, self.selection)
 
     def to_dict(self) -> dict[str, Any]:
-        fitted = {group_key(group): fit.to_dict() for group, fit in self.items()}
-        failed = {group_key(group): {"error": why} for group, why in self.failures.items()}
-        n = sum(fit.n for fit in self.values())
-        return {"n": n, **self.origin.to_dict(), "groups": fitted | failed}
+        groups: dict[str, Any] = {}
+        for group, fit in self.items():
+            own = groups[group_key(group)] = fit.to_dict()
+            if self.pools:
+                own["discoveries_overall"] = self.discoveries_overall(group, fit)
+        groups |= {group_key(group): {"error": why} for group, why in self.failures.items()}
+        n, *counts = self.totals
+        totals = {"fdr": FDR, **dict(zip(Totals._fields[1:], counts, strict=True))}
+        return {"n": n, **self.origin.to_dict(), "totals": totals, "groups": groups}
 
     def __repr__(self) -> str:
-        shown = {group_name(group): fit for group, fit in islice(self.items(), GROUPS_SHOWN)}
-        width = max(len("group"), *map(len, shown))
-        lines = [f"{'group':<{width}} {'statistics':>13} {'pi1':>7} {'at 5% FDR':>11}"]
-        for name, fit in shown.items():
-            found = "-" if fit.refusal else f"{fit.discoveries(FDR).count:,}"
-            lines.append(f"{name:<{width}} {fit.n:>13,} {fit.pi1:>7.4f} {found:>11}")
+        shown = dict(islice(self.items(), GROUPS_SHOWN))
+        width = max(len("group"), *(len(group_name(group)) for group in shown))
+        heading = f"{'group':<{width}} {'statistics':>13} {'pi1':>7} {'at 5% FDR':>11}"
+        lines = [heading + f" {'overall':>11}" * bool(self.pools)]
+        for group, fit in shown.items():
+            is_refused = fit.refusal or refusal(self.selection, self.pools, group)
+            counts = [None if is_refused else fit.discoveries(FDR).count]
+            counts += [self.discoveries_overall(group, fit)] if self.pools else []
+            found = " ".join(f"{'-' if count is None else f'{count:,}':>11}" for count in counts)
+            lines.append(f"{group_name(group):<{width}} {fit.n:>13,} {fit.pi1:>7.4f} {found}")
         if len(self) > len(shown):
             lines.append(f"... and {len(self) - len(shown):,} more groups (--json lists all)")
-        notes = ((name, note) for name, fit in shown.items() for note in fit.notes)
+        notes = ((group_name(group), note) for group, fit in shown.items() for note in fit.notes)
         failures = ((group_name(group), why) for group, why in self.failures.items())
-        lines += map(wrap_note, merge_alike(notes))
+        lines += [*self._describe_totals(), *map(wrap_note, [*self.notes, *merge_alike(notes)])]
         lines += [f"Not fitted: {kind}" for kind in merge_alike(failures)[:GROUPS_SHOWN]]
         return "\n".join([*self.origin.lines(8), *lines])
+
+    @property
+    def notes(self) -> list[str]:
+        """What is wrong with the groups taken together. Each fit has its own notes too."""
+        found = {pool.refusal for pool in self.pools.values()}
+        return [f"Rows cannot be scored: {why}." for why in sorted(filter(None, found))]
+
+    def _describe_totals(self) -> list[str]:
+        _, within, overall, with_signal = self.totals
+        each = "group" if self.selection.by else "column"
+        found = [f"{within:,} by qvalue, which holds only within each {each}"]
+        if overall is not None:
+            whole = "all the groups" + " of a column" * bool(self.selection.several)
+            found.insert(0, f"{overall:,} by {OVERALL}, which holds over {whole}")
+        return [
+            f"At 5% FDR, {with_signal:,} of {len(self):,} {each}s have signal. Discoveries:",
+            *(f"  {line}" for line in found),
+        ]
+
+
+def score_columns(selection: Selection) -> ScoreColumns:
+    """Those of a fit that is yet to be made."""
+    return GROUP_COLUMNS if selection.by else COLUMNS
 
 
 def in_order(failures: Mapping[Hashable, str]) -> dict[Hashable, str]:
     return {group: failures[group] for group in sorted(failures, key=label_order)}
-
-
-def summary_columns(fits: Iterable[Fit | str]) -> dict[str, pa.Array]:
-    """A row for each fit, or for the reason that there is none."""
-    rows = [{"error": fit} if isinstance(fit, str) else _summary_row(fit) for fit in fits]
-    columns = {
-        name: np.array([row.get(name) for row in rows], float)
-        for name in ("n", "n_missing", "pi1", "pi1_lower", "inflation", "discoveries", "pvalue")
-    }
-    columns["qvalue"] = benjamini_hochberg(columns["pvalue"])
-    whole = ("n", "n_missing", "discoveries")
-    arrays = {n: from_numpy(x, pa.int64() if n in whole else None) for n, x in columns.items()}
-    return arrays | {n: from_strings([row.get(n) for row in rows]) for n in ("notes", "error")}
-
-
-def _summary_row(fit: Fit) -> dict[str, Any]:
-    row = {name: getattr(fit, name) for name in ("n", "n_missing", "pi1", "pi1_lower", "inflation")}
-    row |= {"notes": " ".join(fit.notes) or None, "error": fit.refusal}
-    if fit.refusal is None:
-        row |= {"discoveries": fit.discoveries(FDR).count, "pvalue": fit.rule.global_pvalue}
-    return row

@@ -13,14 +13,17 @@ from ..base.workers import Workers, report
 from ..io import GroupFinder, label_order
 from ..kernels.jit import Floats, Ints
 from ..models.analysis import Posed
+from ..models.borrowing import Prior
 from ..models.cdf.estimate import CdfEstimate
 from ..models.plain import PlainModel
-from ..models.problem import Problem
-from ..models.screening import Screening
+from ..models.problem import Estimate
+from ..scoring.overall import OverallRule, Pool
+from ..scoring.plain import Tested
 from ..scoring.rule import ScoreRule
 from ..tally.keyed import Tallies, ranges
 from .fit import Fit
-from .fitter import Fitter
+from .fitter import Fitter, groups_by_column
+from .pooling import FDR, Pooling, Unpoolable, no_facts, record_facts
 
 FIT_BYTES, BIN_BYTES = 4096, 100  # What a `Fit` holds, once it has been used.
 
@@ -36,12 +39,13 @@ class KeyedFits(Mapping[Hashable, Fit]):
     tallies: Tallies
     scratch: Scratch
     model: PlainModel | None
-    pi1: Floats  # NaN for a group that failed.
-    is_plain: Any
+    facts: Any  # `FACTS`, for each group.
     estimates: dict[int, Kept] = field(default_factory=dict)
     failures: dict[Hashable, str] = field(default_factory=dict)
     refusals: dict[Hashable, str] = field(default_factory=dict)
     kept: dict[int, Fit] = field(default_factory=dict)
+    pools: dict[Hashable, Pool] = field(default_factory=dict)
+    priors: list[Prior] = field(default_factory=list)
 
     @classmethod
     def of(cls, fitter: Fitter, tallies: Tallies, scratch: Scratch, threads: int) -> "KeyedFits":
@@ -50,21 +54,64 @@ class KeyedFits(Mapping[Hashable, Fit]):
             n_tests = GroupFinder(tallies.labels).rekey(analysis.n_tests, "n_tests")
             fitter = replace(fitter, analysis=replace(analysis, n_tests=n_tests))
         model = None if fitter.blocks or tallies.has_counts else PlainModel.of(analysis)
-        fits = cls(fitter, tallies, scratch, model, np.full(size, np.nan), np.zeros(size, bool))
+        columns = groups_by_column(fitter.selection, tallies.labels) if fitter.selection.by else {}
+        facts = no_facts(size)
+        fitter = Pooling(fitter, tallies, facts, threads).vouch(columns)
+        fits = cls(fitter, tallies, scratch, model, facts)
         # Groups that are fitted one by one hold the GIL, and would only wait for each other.
         workers, sizes = Workers(threads if model else 1), np.diff(tallies.batches).tolist()
         list(workers.map(fits._fit_batch, range(len(sizes)), "fitting", sizes))
-        fits._fit_singly(range(tallies.n_small, size))
+        fits._first_fit(range(tallies.n_small, size))
+        for column, groups in columns.items():
+            fits._pool(column, groups, Pooling(fitter, tallies, facts, threads))
+        fits.kept.update({group: fits._lend(group, fit) for group, fit in fits.kept.items()})
         return fits
 
     def _fit_batch(self, batch: int) -> None:
         first, last = self.tallies.batches[batch : batch + 2].tolist()
+        facts = self.facts[first:last]
         if self.model is not None:
-            rows = self.model.fit(self.tallies.exact(np.arange(first, last)))
+            groups = self.tallies.exact(np.arange(first, last))
+            rows = self.model.fit(groups, facts["is_vouched"])
             self.estimates[batch] = self.scratch.keep(rows.reshape(-1))
-            self.pi1[first:last], self.is_plain[first:last] = rows[:, 0], ~np.isnan(rows[:, 0])
-        self._fit_singly((first + np.flatnonzero(~self.is_plain[first:last])).tolist())
+            facts["pi1"], facts["is_plain"], facts["n"] = (
+                rows[:, 0],
+                ~np.isnan(rows[:, 0]),
+                groups.n,
+            )
+            tested = Tested.of(self.model, groups, self.fitter.analysis.pi0)
+            facts["simes"] = np.where(facts["is_plain"], tested.simes, np.nan)
+            facts["discoveries"] = tested.discoveries(FDR) * facts["is_plain"]
+        self._first_fit((first + np.flatnonzero(~facts["is_plain"])).tolist())
         report(last - first)
+
+    def _first_fit(self, groups: Collection[int]) -> None:
+        for group, fit in self._fit_singly(groups).items():
+            record_facts(self.facts[group], fit)
+            if fit.refusal is not None:
+                self.refusals[self.tallies.labels[group]] = fit.refusal
+
+    def _pool(self, column: Hashable, groups: Ints, pooling: Pooling) -> None:
+        while True:
+            try:
+                pool, priors = pooling.pool(groups, self._rule_of)
+                break
+            except Unpoolable as error:
+                for group in error.groups.tolist():
+                    self.failures[self.tallies.labels[group]] = str(error)
+                self.facts[error.groups] = no_facts(1)
+        if pool is not None:
+            self.pools[column] = pool
+        for prior, members in priors:
+            self.facts["prior"][members] = len(self.priors)
+            self.priors.append(prior)
+
+    def _rule_of(self, group: int) -> OverallRule:
+        """Its q-values need no estimate."""
+        if group in self.kept:
+            return OverallRule.posed(self.kept[group].posed, self.fitter.analysis.pi0)
+        posed = self.fitter.pose(self.tallies.labels[group], self.tallies[group])
+        return OverallRule.posed(posed, self.fitter.analysis.pi0)
 
     def _fit_singly(self, groups: Collection[int]) -> dict[int, Fit]:
         analysis, labels, posed, fits = self.fitter.analysis, self.tallies.labels, {}, {}
@@ -79,31 +126,30 @@ class KeyedFits(Mapping[Hashable, Fit]):
         for (group, one), estimate in zip(posed.items(), estimates, strict=True):
             if isinstance(estimate, InputError):
                 self.failures[labels[group]] = str(estimate)
-                continue
-            fits[group] = self._keep(group, self.fitter.group_fit(labels[group], one, estimate))
-            self.pi1[group] = estimate.pi1
-            if one.screening.refusal is not None:
-                self.refusals[labels[group]] = one.screening.refusal
+            else:
+                fits[group] = self._finish(group, one, estimate)
         return fits
 
-    def _keep(self, group: int, fit: Fit) -> Fit:
+    def _finish(self, group: int, posed: Posed, estimate: Estimate) -> Fit:
+        fit = self._lend(group, self.fitter.group_fit(self.tallies.labels[group], posed, estimate))
         size = FIT_BYTES + BIN_BYTES * len(fit.tally.counts)
         if group >= self.tallies.n_small or self.scratch.claim(size):
             self.kept[group] = fit
         return fit
 
+    def _lend(self, group: int, fit: Fit) -> Fit:
+        if (number := self.facts["prior"][group]) < 0:
+            return fit
+        return replace(fit, borrowed=self.priors[number].lend(fit.screening.problem))
+
     def fit(self, group: int) -> Fit:
         if group in self.kept:
             return self.kept[group]
-        if self.model is None or not self.is_plain[group]:
+        if self.model is None or not self.facts["is_plain"][group]:
             return self._fit_singly([group])[group]
         model, (row,) = self.model, self.estimates_of(np.array([group]))
-        problem = Problem(self.tallies[group], model.null, model.alternative)
-        posed, estimate = (
-            Posed(problem, Screening(problem), 0, ()),
-            CdfEstimate.of(model.monotone, model.cells, row),
-        )
-        return self._keep(group, self.fitter.group_fit(self.tallies.labels[group], posed, estimate))
+        estimate = CdfEstimate.of(model.monotone, model.cells, row)
+        return self._finish(group, model.posed(self.tallies[group]), estimate)
 
     def estimates_of(self, groups: Ints) -> Floats:
         """The rows of some small groups, in increasing order."""
@@ -142,5 +188,5 @@ class KeyedFits(Mapping[Hashable, Fit]):
     def __reduce__(self) -> Any:
         return dict, (list(self.items()),)  # Temporary files do not last.
 
-    def scorable(self) -> "KeyedFits":
-        return replace(self, failures=self.failures | self.refusals) if self.refusals else self
+    def without(self, refusals: Mapping[Hashable, str]) -> "KeyedFits":
+        return replace(self, failures={**self.failures, **refusals}) if refusals else self

@@ -1,11 +1,10 @@
 """Pass 2 for more groups than one table could hold: each table is made when it is needed."""
 
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -14,17 +13,55 @@ from ..base.workers import Workers
 from ..io import GroupFinder
 from ..kernels.jit import Floats, Ints
 from ..passes.counting import Plan
+from ..passes.selection import Selection
 from ..scoring.by_row import RowScores
 from ..scoring.lookup import ScoreTable
-from ..scoring.mixture import FAILED, UNKNOWN, ManyGroupsScorer, MixtureScorer, unknown_group
-from ..scoring.plain import plain_table
+from ..scoring.mixture import (
+    FAILED,
+    OVERALL,
+    UNKNOWN,
+    ManyGroupsScorer,
+    MixtureScorer,
+    OverallScorer,
+    unknown_group,
+)
+from ..scoring.overall import OverallRule, Pool
+from ..scoring.plain import Tested, look_up, plain_lfdr
 from ..scoring.rule import ScoreRule
 from ..scoring.scorer import Scorer
 from ..tally.runs import Keys, Runs
 from .annotating import Wanted
+from .fitter import column_of
 from .keyed import KeyedFits
 
 LONGEST_STRETCH = 1 << 16  # A longer group would have its table made for many batches of rows.
+
+Pools = Mapping[Hashable, Pool]
+SmallScorer = Callable[[Observations], dict[str, Floats]]
+
+
+def apart_rules(
+    rules: Iterable[tuple[Hashable, ScoreRule]], selection: Selection, pools: Pools
+) -> dict[Hashable, ScoreRule]:
+    """The rules for the overall q-values, of those groups that need their own."""
+    found = ((group, rule, pools.get(column_of(selection, group))) for group, rule in rules)
+    return {
+        group: OverallRule.like(rule, pool.overall)
+        for group, rule, pool in found
+        if pool and group in pool.apart
+    }
+
+
+def with_overall(within: Scorer, pools: Pools, apart: MixtureScorer | None) -> Scorer:
+    if not pools:
+        return within
+    shared = {
+        column: ScoreTable.of([replace(pool.shared)], False)
+        for column, pool in pools.items()
+        if pool.shared and pool.refusal is None
+    }
+    checksum = sum(zlib.crc32(p.overall.qvalue(p.overall.tally.high).data) for p in pools.values())
+    return OverallScorer(within, shared, apart, checksum)
 
 
 @contextmanager
@@ -35,25 +72,45 @@ def keyed_scorer(fits: KeyedFits, wanted: Wanted) -> Iterator[Scorer]:
     rules = {
         label: fits[label].rule for label in tallies.labels[tallies.n_small :] if label in fits
     }
-    large = MixtureScorer.of(rules, None, names, wanted.threshold) if rules else None
+    apart = apart_rules(rules.items(), fits.fitter.selection, fits.pools)
+    names += [OVERALL] * (sum(len(pool.apart) for pool in fits.pools.values()) > len(apart))
     threshold = wanted.threshold if "call" in wanted.scores else None
-    identity = zlib.crc32(np.sort(fits.pi1).data), len(fits), threshold
-    scorer = partial(ManyGroupsScorer, large=large, threshold=threshold, identity=identity)
+    priors = sorted(zlib.crc32(prior.shares.prior.data) for prior in fits.priors)
+    identity = zlib.crc32(np.sort(fits.facts["pi1"]).data), len(fits), threshold, priors
+
+    def scorer(
+        small: SmallScorer, needs_labels: bool, spelled: Mapping[Hashable, Hashable]
+    ) -> Scorer:
+        large = _large_scorer(rules, names, spelled)
+        within = ManyGroupsScorer(small, large, threshold, identity, needs_labels)
+        return with_overall(within, fits.pools, _large_scorer(apart, (), spelled))
 
     is_short = np.diff(tallies.starts).max() <= LONGEST_STRETCH
     if runs and runs.is_contiguous and is_short and workers.client is None:
         runs.discard()
-        yield scorer(partial(_score_stretches, fits, names), needs_labels=True)
+        yield scorer(partial(_score_stretches, fits, names), True, {})
         return
     if not (runs and runs.has_places):
         runs = wanted.read(Plan(None, fits.scratch, keeps_places=True))
     groups, score = _groups_of(fits, runs), partial(_score_groups, fits, names)
     small = RowScores.of(runs, groups, tallies.batches, score, names, fits.scratch, workers.threads)
     runs.discard()
+    large = np.flatnonzero(groups >= tallies.n_small).tolist()
     try:
-        yield scorer(small, needs_labels=large is not None)
+        yield scorer(small, bool(rules), {runs.labels[k]: tallies.labels[groups[k]] for k in large})
     finally:
         small.discard()
+
+
+def _large_scorer(
+    rules: Mapping[Hashable, ScoreRule], names: Sequence[str], spelled: Mapping[Hashable, Hashable]
+) -> MixtureScorer | None:
+    """`spelled` gives the group of each label of the table, which may not be the fitted one."""
+    if not rules:
+        return None
+    scorer = MixtureScorer.of(rules, None, names, 0.5)
+    others = {label: scorer.numbers[group] for label, group in spelled.items() if group in rules}
+    return replace(scorer, numbers={**scorer.numbers, **others})
 
 
 def _groups_of(fits: KeyedFits, rows: Runs) -> Keys:
@@ -94,38 +151,43 @@ def _score_groups(
     fits: KeyedFits, names: Sequence[str], groups: Ints, places: Keys, values: Floats
 ) -> Sequence[Floats]:
     """Value i belongs to the small group `groups[places[i]]`."""
-    is_plain, with_pvalue = fits.is_plain[groups], "pvalue" in names
-
-    def look_up(table: ScoreTable, places: Any, values: Floats) -> list[Floats]:
-        scores = table.score(values, places.astype(np.int32, copy=False), Workers())
-        return [scores[name] for name in names]
-
-    def table(kind: bool) -> ScoreTable:
-        own = groups[is_plain == kind]
-        if not kind or fits.model is None:
-            return ScoreTable.of(fits.rules_of(own.tolist()), with_pvalue)
-        fitted = fits.tallies.exact(own), fits.estimates_of(own), fits.fitter.analysis.pi0
-        return plain_table(fits.model, *fitted, _Rules(fits, own), with_pvalue)
-
+    is_plain = fits.facts["is_plain"][groups]
     if is_plain.all() or not is_plain.any():
-        return look_up(table(is_plain[0]), places, values)
+        return (_score_plain if is_plain[0] else _score_singly)(fits, names, groups, places, values)
     scores = np.empty((len(names), len(values)))
-    for kind in True, False:
-        rows = np.flatnonzero((is_plain == kind).take(places))
-        own_places = ((is_plain == kind).cumsum() - 1).take(places[rows])
-        for column, found in zip(
-            scores, look_up(table(kind), own_places, values[rows]), strict=True
-        ):
-            column[rows] = found
+    for is_own, score in (is_plain, _score_plain), (~is_plain, _score_singly):
+        rows = np.flatnonzero(is_own.take(places))
+        own_places = (is_own.cumsum(dtype=np.int32) - 1).take(places[rows])
+        found = score(fits, names, groups[is_own], own_places, values[rows])
+        for column, own in zip(scores, found, strict=True):
+            column[rows] = own
     return list(scores)
 
 
-@dataclass
-class _Rules(dict[int, ScoreRule]):
-    """The rules of some groups by their place, each made only if it is needed."""
+def _score_plain(
+    fits: KeyedFits, names: Sequence[str], groups: Ints, places: Keys, values: Floats
+) -> list[Floats]:
+    assert fits.model is not None
+    exact, pi0, lent = fits.tallies.exact(groups), fits.fitter.analysis.pi0, fits.facts["prior"]
+    numbers = np.unique(lent[groups]).tolist()
+    priors = [(fits.priors[k], np.flatnonzero(lent[groups] == k)) for k in numbers if k >= 0]
+    tested = Tested.of(fits.model, exact, pi0)
+    lfdr = plain_lfdr(fits.model, exact, fits.estimates_of(groups), pi0, priors)
+    columns = {"qvalue": tested.qvalues, "lfdr": lfdr, "pvalue": tested.pvalues}
+    columns = {name: column for name, column in columns.items() if name in names}
+    scores = look_up(exact, columns, values, places, lambda at: fits.fit(int(groups[at])).rule)
+    return [scores[name] if name in scores else np.full(len(values), np.nan) for name in names]
 
-    fits: KeyedFits
-    groups: Ints
 
-    def __missing__(self, place: int) -> ScoreRule:
-        return self.fits.fit(int(self.groups[place])).rule
+def _score_singly(
+    fits: KeyedFits, names: Sequence[str], groups: Ints, places: Keys, values: Floats
+) -> list[Floats]:
+    rules, labels = (
+        fits.rules_of(groups.tolist()),
+        [fits.tallies.labels[g] for g in groups.tolist()],
+    )
+    scores = ScoreTable.of(rules, "pvalue" in names).score(values, places, Workers())
+    if apart := apart_rules(zip(labels, rules, strict=True), fits.fitter.selection, fits.pools):
+        own = Observations(values, codes=places, labels=labels)
+        scores[OVERALL] = MixtureScorer.of(apart, None, (), 0.5)(own)["qvalue"]
+    return [scores[name] if name in scores else np.full(len(values), np.nan) for name in names]

@@ -1,6 +1,6 @@
 """The score table. Slow functions are evaluated once a bin; rows only look up the result."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -31,7 +31,7 @@ NO_GROUPS: Codes = np.empty(0, np.int32)
 class ScoreTable:
     """The scores of one fit, or of one for each group, laid out for the look-up kernel."""
 
-    rules: Sequence[ScoreRule] | Mapping[int, ScoreRule] = field(repr=False)
+    rules: Sequence[ScoreRule] = field(repr=False)
     rows: Floats  # Narrow if the table gives no p-values, or the statistics are p-values.
     layout: Ints
     starts: Codes
@@ -72,7 +72,7 @@ class ScoreTable:
             part = slice(start, start + CHUNK)
             x, out = np.ascontiguousarray(values[part], np.float64), [c[part] for c in columns]
             if kernels.look_up(read_only(x), read_only(groups[part]), *tables, *out):
-                self._evaluate_misses(x, groups[part], Scores(*out))
+                evaluate_misses(self.rules.__getitem__, x, groups[part], Scores(*out))
 
         with closing(workers.map(score_chunk, range(0, len(values), CHUNK))) as chunks:
             list(chunks)
@@ -80,14 +80,20 @@ class ScoreTable:
             columns[0] = values.astype(np.float64)
         return Scores(*columns)
 
-    def _evaluate_misses(self, x: Floats, groups: Codes, out: Scores) -> None:
-        missed = np.flatnonzero(np.isnan(out.qvalue) & ~np.isnan(x))
-        owners = groups[missed] if len(groups) else np.zeros(len(missed), int)
-        for group in np.unique(owners):
-            where = missed[owners == group]
-            for name, scores in self.rules[group].evaluate(x[where]).items():
-                if len(column := out[name]):
-                    column[where] = scores
+
+def evaluate_misses(
+    rule_of: Callable[[int], ScoreRule], x: Floats, groups: Codes, out: Mapping[str, Floats]
+) -> None:
+    """Fill in the scores of the values that have no q-value yet, from their groups' rules."""
+    missed = np.flatnonzero(np.isnan(out["qvalue"]) & ~np.isnan(x))
+    owners = groups[missed] if len(groups) else np.zeros(len(missed), int)
+    order = owners.argsort(kind="stable")
+    owners, firsts = np.unique(owners[order], return_index=True)
+    for group, where in zip(owners.tolist(), np.split(missed[order], firsts)[1:], strict=True):
+        scores = rule_of(group).evaluate(x[where])
+        for name, column in out.items():
+            if len(column):
+                column[where] = scores[name]
 
 
 def are_pvalues(null: Null, alternative: Alternative) -> bool:

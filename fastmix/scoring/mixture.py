@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import repeat
+from typing import Any
 
 import numpy as np
 
@@ -15,12 +16,14 @@ from ..io import GroupFinder, group_name
 from ..kernels.jit import Floats
 from .lookup import NO_GROUPS, Codes, ScoreTable
 from .rule import ScoreRule
-from .scorer import ScoreColumns
+from .scorer import ScoreColumns, Scorer
 
 COLUMNS = ScoreColumns(
     usual={"qvalue": "float64", "lfdr": "float64", "posterior": "float64"},
     extra={"pvalue": "float64", "call": "bool"},
 )
+OVERALL = "qvalue_overall"
+GROUP_COLUMNS = COLUMNS._replace(usual={**COLUMNS.usual, OVERALL: "float64"})
 UNKNOWN, FAILED = -1, -2  # In place of a group's number.
 
 
@@ -111,6 +114,59 @@ class ManyGroupsScorer:
         scores = self.small(rows)
         if self.large is not None:
             looked_up = self.large(rows)
-            scores = {name: np.fmax(own, looked_up[name]) for name, own in scores.items()}
+            scores = {n: np.fmax(own, looked_up.get(n, own)) for n, own in scores.items()}
         scores["posterior"] = 1 - scores["lfdr"]
         return _add_call(scores, self.threshold)
+
+
+@dataclass(frozen=True, eq=False)
+class OverallScorer:
+    """Adds the overall q-values to the scores `within` groups.
+
+    Most rows need only their value, and the `shared` table of their column, which is () if there is
+    just one. The groups that stand `apart` are looked up, unless `within` has scored them.
+    """
+
+    within: Scorer
+    shared: Mapping[Hashable, ScoreTable]
+    apart: MixtureScorer | None
+    checksum: int
+
+    @property
+    def needs_labels(self) -> bool:
+        return self.within.needs_labels or bool(self.apart or self.shared.keys() - {()})
+
+    @property
+    def identity(self) -> object:
+        return self.within.identity, self.checksum
+
+    def __call__(self, rows: Observations) -> dict[str, Floats]:
+        scores = dict(self.within(rows))
+        own, values = scores.get(OVERALL), rows.values
+        if self.apart is not None:
+            looked_up = self.apart(rows)["qvalue"]
+            own = looked_up if own is None else np.fmax(own, looked_up)
+        is_done = np.isnan(scores["qvalue"])
+        if own is not None:
+            is_done |= ~np.isnan(own)
+        shared = self._shared(rows, np.where(is_done, np.nan, values) if is_done.any() else values)
+        return scores | {OVERALL: shared if own is None else np.fmax(own, shared)}
+
+    @cached_property
+    def _find(self) -> GroupFinder:
+        return GroupFinder(self.shared)
+
+    def _shared(self, rows: Observations, values: Floats) -> Floats:
+        if () in self.shared:
+            return self.shared[()].score(values, NO_GROUPS, Workers()).qvalue
+        qvalues = np.full(len(values), np.nan)
+        if self.shared:
+            assert rows.codes is not None
+            labels: Any = rows.labels
+            columns: dict[Hashable, int] = {}
+            numbers = np.array([columns.setdefault(label[0], len(columns)) for label in labels])
+            numbers, names = np.where(np.isnan(values), -1, numbers.take(rows.codes)), [*columns]
+            for number in np.flatnonzero(np.bincount(numbers + 1)[1:]).tolist():
+                own, table = numbers == number, self.shared[self._find(names[number])]
+                qvalues[own] = table.score(values[own], NO_GROUPS, Workers()).qvalue
+        return qvalues

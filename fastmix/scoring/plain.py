@@ -1,49 +1,85 @@
-"""The score table of many plain groups at once. It equals that of their rules, one by one."""
+"""The scores of many plain groups at once. They equal those of their rules, one by one."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
+from typing import NamedTuple
 
 import numpy as np
 
-from ..kernels import groups as kernels
-from ..kernels.jit import Floats
-from ..kernels.qvalues import step_up
+from ..kernels import plain as kernels
+from ..kernels.jit import Floats, Ints, read_only
+from ..models.borrowing import Prior
 from ..models.cdf.estimate import NUMBERS
+from ..models.cells import Cells
 from ..models.plain import PlainModel
 from ..tally.keyed import Exact
-from .lookup import BY_GROUP, END_ROW, NARROW, ScoreTable, are_pvalues
-from .qvalues import guarded, storey_of_counts
+from .lookup import Codes, evaluate_misses
+from .pieces import pieces
+from .qvalues import storey_of_counts
 from .rule import ScoreRule
 
 
-def plain_table(
+class Tested(NamedTuple):
+    """The p-value and q-value of each distinct value, and each group's p-value by Simes' test."""
+
+    groups: Exact
+    pvalues: Floats
+    qvalues: Floats
+    simes: Floats
+
+    @classmethod
+    def of(cls, model: PlainModel, groups: Exact, fixed_pi0: float | None) -> "Tested":
+        low, below, starts = groups
+        pvalues, qvalues = pieces(model.null, model.alternative)(low), np.empty(len(low))
+        kernels.adjust(pvalues, below, starts, qvalues, found := np.empty((4, len(starts) - 1)))
+        simes, top, cut, within = found
+        if fixed_pi0:
+            qvalues *= fixed_pi0
+        else:
+            factors = storey_of_counts(within, cut, 1.0, np.maximum(groups.n, 1), 0.0)
+            kernels.guard(pvalues, starts, np.where(top > 0.5, factors, 1), simes, qvalues)
+        return cls(groups, pvalues, qvalues, simes)
+
+    def discoveries(self, fdr: float) -> Ints:
+        return self.groups.count_at_most(self.qvalues, fdr)
+
+
+def plain_lfdr(
     model: PlainModel,
     groups: Exact,
     estimates: Floats,
     fixed_pi0: float | None,
-    rules: Mapping[int, ScoreRule],
-    with_pvalue: bool,
-) -> ScoreTable:
-    """The `rules` are needed only for values that were not fitted."""
-    low, below, starts = groups
-    n, bins = groups.n.astype(np.float64), np.diff(starts)
-    pvalues = np.array(model.null.pvalue(low, model.alternative))
-    order, ranks = np.empty((2, len(low)), np.int64)
-    cuts, within = np.full(len(n), 0.5), np.empty(len(n), np.int64)
-    kernels.rank(pvalues, below, starts, order, ranks, cuts, within)
-    ranked, adjusted = pvalues.take(order), np.empty(len(low))
-    step_up(ranked, ranked, ranks, starts, n, 1.0, adjusted)
-    if fixed_pi0:
-        qvalues, pi0 = fixed_pi0 * adjusted, np.full(len(n), float(fixed_pi0))
-    else:
-        factors = storey_of_counts(within, cuts, 1.0, np.maximum(n, 1), 0.0).repeat(bins)
-        simes = adjusted.take(starts[:-1], mode="clip").repeat(bins)
-        qvalues, pi0 = guarded(factors * adjusted, adjusted, ranked, simes), 1 - estimates[:, 0]
+    priors: Iterable[tuple[Prior, Ints]],
+) -> Floats:
+    """That of each distinct value. Each of the `priors` comes with the groups that borrow it."""
+    lfdr, own = np.zeros(len(groups.low)), np.ones(len(estimates))
 
-    as_given = are_pvalues(model.null, model.alternative)
-    rows = np.empty((len(low) + len(n), NARROW + (with_pvalue and not as_given)))
-    knots, cell, factor = model.cells.knots
-    ratios = estimates[:, NUMBERS:].take(cell, axis=1) * factor
-    kernels.fill_table(low, starts, pvalues, order, qvalues, pi0, knots, ratios, rows)
-    starts = starts + np.arange(len(starts))
-    rows[starts[1:] - 1] = END_ROW[: rows.shape[1]]
-    return ScoreTable(rules, rows, BY_GROUP, starts.astype(np.int32), as_given)
+    def add(members: Ints, cells: Cells, curves: Floats, weights: Floats) -> None:
+        kernels.add_curves(groups.low, groups.starts, members, *cells.knots, curves, weights, lfdr)
+
+    for prior, members in priors:
+        curves, pull = prior.borrow(groups.count_cells(prior.cells.edges)[members])
+        add(members, prior.cells, curves, pull)
+        own[members] = 1 - pull
+    curves = (fixed_pi0 or 1 - estimates[:, :1]) * estimates[:, NUMBERS:]
+    add(np.arange(len(own)), model.cells, curves, own)
+    return lfdr
+
+
+def look_up(
+    groups: Exact,
+    columns: Mapping[str, Floats],
+    values: Floats,
+    places: Codes,
+    rule_of: Callable[[int], ScoreRule],
+) -> dict[str, Floats]:
+    """Value i belongs to the group `places[i]`. Rules are needed only for those not fitted."""
+    low, _, starts = groups
+    slots = np.zeros(kernels.SLOTS * (len(low) + len(starts)), np.uint16)
+    found = np.empty(len(values), np.int64)
+    misses = kernels.find(low, starts, read_only(values), read_only(places), slots, found)
+    scores = {name: column.take(found, mode="clip") for name, column in columns.items()}
+    if misses:
+        for column in scores.values():
+            column[found < 0] = np.nan
+        evaluate_misses(rule_of, values, places, scores)
+    return scores

@@ -28,8 +28,8 @@ def adjust(ranking: Ranking, n_tests: float) -> Floats:
 def adjust_others(ranking: Ranking, pvalues: Floats, n_tests: float, adjusted: Floats) -> Floats:
     """The same for p-values that need not be in the tally, given the bins' own."""
     later = ranking.pvalues.searchsorted(pvalues)
-    own = n_tests * pvalues / np.append(1, ranking.ranks)[later]
-    return np.minimum(own, np.append(adjusted, 1)[later])
+    own = n_tests * pvalues / np.where(later > 0, ranking.ranks[later - 1], 1)
+    return np.minimum(own, np.where(later < len(adjusted), adjusted.take(later, mode="clip"), 1))
 
 
 def storey(
@@ -40,16 +40,27 @@ def storey(
     The cut moves down to an observed value. Unless the null is `exact` for ties, the rows at
     that value count too: a tied p-value may stand for larger ones. `noise` is n / m.
     """
+    return float(storey_of_counts(*storey_counts(ranking, cut, exact), top, n_tests, noise))
+
+
+def storey_counts(ranking: Ranking, cut: float, exact: bool) -> tuple[int, float]:
+    """The rows within the cut, and where it has moved to."""
     index = ranking.pvalues.searchsorted(cut, "right")
     cut = float(ranking.pvalues[index - 1]) if index else 0.0
-    within = ranking.count(cut, "right" if exact else "left")
-    return float(storey_of_counts(within, cut, top, n_tests, noise))
+    return ranking.count(cut, "right" if exact else "left"), cut
+
+
+def storey_variances(
+    within: Any, cut: Any, top: float, n_tests: Any, noise: float
+) -> tuple[Any, Any, Any]:
+    """The rows above the cut, plus one; and that count's variance, from rows and from controls."""
+    above, expected = n_tests - within + 1, n_tests * (top - cut)
+    return above, above * np.maximum(1 - above / n_tests, 0), above * noise * cut * above / expected
 
 
 def storey_of_counts(within: Any, cut: Any, top: float, n_tests: Any, noise: float) -> Any:
-    above, expected = n_tests - within + 1, n_tests * (top - cut)
-    variance = above * (np.maximum(1 - above / n_tests, 0) + noise * cut * above / expected)
-    return np.minimum((above + np.sqrt(variance)) / expected, 1 / top)
+    above, of_rows, of_controls = storey_variances(within, cut, top, n_tests, noise)
+    return np.minimum((above + np.sqrt(of_rows + of_controls)) / (n_tests * (top - cut)), 1 / top)
 
 
 def guarded(qvalues: Floats, adjusted: Floats, pvalues: Floats, simes: Any) -> Floats:
@@ -58,10 +69,10 @@ def guarded(qvalues: Floats, adjusted: Floats, pvalues: Floats, simes: Any) -> F
     return np.minimum(np.maximum(qvalues, least, out=qvalues), 1, out=qvalues)
 
 
-def benjamini_hochberg(pvalues: Floats) -> Floats:
+def benjamini_hochberg(pvalues: Floats, unseen: float = 0) -> Floats:
     """The adjusted values of a short list. A NaN stays, and counts as no test."""
     order = pvalues.argsort()[: np.count_nonzero(~np.isnan(pvalues))]
     adjusted = np.full(len(pvalues), np.nan)
-    scaled = pvalues[order] * len(order) / np.arange(1, len(order) + 1)
-    adjusted[order] = np.minimum.accumulate(scaled[::-1])[::-1]
+    scaled = pvalues[order] * (len(order) + unseen) / np.arange(1, len(order) + 1)
+    adjusted[order] = np.minimum.accumulate(scaled[::-1])[::-1].clip(max=1)
     return adjusted

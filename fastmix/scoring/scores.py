@@ -31,3 +31,12 @@ class Scores(dict[str, Floats]):
     def posterior(self) -> Floats:
         """The probability that it is not, 1 - lfdr."""
         return self["posterior"]
+
+    @property
+    def qvalue_overall(self) -> Floats:
+        """With `by`: the q-value among the rows of all the groups."""
+        if "qvalue_overall" not in self:
+            raise AttributeError(
+                "only the scores of all groups of a fit with by have qvalue_overall"
+            )
+        return self["qvalue_overall"]

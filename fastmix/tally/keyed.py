@@ -1,6 +1,6 @@
 """The tallies of many groups, in flat arrays that may lie on disk."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -12,8 +12,9 @@ from ..base.scratch import Kept, Scratch
 from ..base.workers import Workers
 from ..kernels import groups as kernels
 from ..kernels.jit import Floats, Ints
+from ..kernels.plain import count_at_most
 from .binning import Binning
-from .bins import Tally
+from .bins import Counter, Tally, merge
 from .runs import Regrouping, Runs
 
 BATCH_VALUES, BATCH_GROUPS = 1 << 17, 512  # So that a batch's arrays stay in the cache.
@@ -41,6 +42,12 @@ class Exact(NamedTuple):
         """As `Tally.count_cells`, with a row for each tally."""
         counts = np.empty((len(self.starts) - 1, len(edges) + 1))
         kernels.count_cells(*self, edges, counts)
+        return counts
+
+    def count_at_most(self, scores: Floats, limit: float) -> Ints:
+        """Each tally's rows whose score is at most the limit. There is one for each of `low`."""
+        counts = np.empty(len(self.starts) - 1, np.int64)
+        count_at_most(scores, self.below, self.starts, limit, counts)
         return counts
 
 
@@ -91,6 +98,11 @@ class Tallies:
         labels = [runs.labels[key] for key in keys]
         return cls(labels, starts, firsts, kept, list(large.values()), binning)
 
+    @classmethod
+    def of_tallies(cls, tallies: Mapping[Hashable, Tally], binning: Binning) -> "Tallies":
+        none = np.zeros(1, np.int64)
+        return cls(list(tallies), none, none, [], list(tallies.values()), binning)
+
     @property
     def n_small(self) -> int:
         return len(self.starts) - 1
@@ -121,12 +133,45 @@ class Tallies:
         """Some small groups, in increasing order. Their values must have no counts."""
         values = [self._read(first, last)[0] for first, last in ranges(groups, self.firsts)]
         starts = np.append(0, (self.starts[groups + 1] - self.starts[groups]).cumsum())
-        return Exact.of(values[0] if len(values) == 1 else np.concatenate(values), starts)
+        return Exact.of(_joined(values), starts)
+
+    def in_batches(self, groups: Ints) -> list[Ints]:
+        """Cut some small groups into runs of about a batch's size."""
+        sizes = self.starts[groups + 1] - self.starts[groups]
+        weights = np.maximum(sizes / BATCH_VALUES, 1 / BATCH_GROUPS)
+        firsts = np.unique((weights.cumsum() - weights) // 1, return_index=True)[1]
+        return np.split(groups, firsts)[1:]
+
+    def pooled(self, groups: Ints, threads: int = 1) -> Tally:
+        """The sum of some groups, in increasing order."""
+        batches = self.in_batches(groups[groups < self.n_small])
+        shares = max(min(threads, len(batches) // 8), 1)
+
+        def count(share: int) -> Tally:
+            counter = Counter(self.binning)
+            for batch in batches[share::shares]:
+                parts = [self._read(*ends) for ends in ranges(batch, self.firsts)]
+                values, counts = zip(*parts, strict=True)
+                counter.add(_joined(values), None if counts[0] is None else _joined(counts))
+            return counter.tally()
+
+        large = [self[group] for group in groups[groups >= self.n_small].tolist()]
+        return merge([*Workers(shares).map(count, range(shares)), *large])
+
+    def count_cells(self, groups: Ints, edges: Floats) -> Floats:
+        """As `Tally.count_cells`, with a row for each of some groups, in increasing order."""
+        is_exact = (groups < self.n_small) & (not self.has_counts)
+        rows = [self.exact(own).count_cells(edges) for own in self.in_batches(groups[is_exact])]
+        return np.vstack([*rows, *(self[g].count_cells(edges) for g in groups[~is_exact].tolist())])
 
     def __getitem__(self, group: int) -> Tally:
         if group >= self.n_small:
             return self.large[group - self.n_small]
         return Tally.of(*self._read(group, group + 1), self.binning)
+
+
+def _joined(parts: Sequence[Any]) -> Any:
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
 
 def _part(counts: Kept | None, part: Any) -> Ints | None:

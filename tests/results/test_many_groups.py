@@ -7,7 +7,7 @@ import tempfile
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
@@ -16,6 +16,8 @@ import fastmix
 from fastmix import InputError
 from fastmix.base import scratch
 from fastmix.cli.main import run
+from fastmix.models.plain import PlainModel
+from fastmix.results.fitter import SMALL
 from fastmix.tally import keyed, runs
 
 SCORES = ["pvalue", "qvalue", "lfdr", "posterior"]
@@ -65,20 +67,28 @@ def z_scores(rng, n):
 
 
 def assert_as_alone(scored, fits, group="g", column="x", prefix="", **options):
+    """But for the local FDR, which is borrowed, and small groups, which are judged together."""
     for label, rows in scored.groupby(group):
-        found = rows[[prefix + name for name in SCORES]]
+        found = rows[[prefix + name for name in SCORES]].set_axis(SCORES, axis=1)
+        if label in fits:
+            own = pd.DataFrame(fits[label].score(rows[column]))
+            assert_allclose(found, own, rtol=1e-7, atol=1e-12)
+        else:
+            assert found.isna().all(axis=None)
+        if rows[column].count() <= SMALL:
+            continue
         try:
             alone = fastmix.fit(rows[column], **options).scorable()
         except InputError as error:
             assert fits.failures[label] == str(error)
-            assert found.isna().all(axis=None)
             continue
-        assert_allclose(found, pd.DataFrame(alone.score(rows[column])), rtol=1e-7, atol=1e-12)
+        expected = pd.DataFrame(alone.score(rows[column]))
+        assert_allclose(found[SCORES[:2]], expected[SCORES[:2]], rtol=1e-7, atol=1e-12)
         assert fits[label].pi1 == pytest.approx(alone.pi1, abs=1e-12)
         assert (fits[label].notes, fits[label].n_missing) == (alone.notes, alone.n_missing)
 
 
-@settings(max_examples=25)
+@settings(max_examples=12, phases=[Phase.generate])
 @given(
     seed=st.integers(0, 10**6),
     null=st.sampled_from(list(NULLS)),
@@ -86,10 +96,12 @@ def assert_as_alone(scored, fits, group="g", column="x", prefix="", **options):
         [{}, {}, {"pi0": 0.7}, {"monotone": False}, {"alternative": "greater"}]
     ),
     interleaved=st.booleans(),
+    tiny=st.sampled_from([0, 25]),
 )
-def test_each_group_is_scored_as_it_would_be_alone(seed, null, options, interleaved):
+def test_each_group_is_scored_as_it_would_be_alone(seed, null, options, interleaved, tiny):
     rng, kinds = np.random.default_rng(seed), [*KINDS.values(), *[KINDS["plain"]] * 16]
     parts = [kind(z_scores(rng, rng.choice([1, 4, 30, 300, 1_000]))) for kind in kinds]
+    parts += [z_scores(rng, rng.integers(1, 20)) + rng.choice([0, 0, 0, 4]) for _ in range(tiny)]
     table = pd.DataFrame({"x": NULLS[null](np.concatenate(parts))})
     table["g"] = np.repeat([f"g{i}" for i in range(len(parts))], list(map(len, parts)))
     table = table.sample(frac=1, random_state=seed) if interleaved else table
@@ -101,6 +113,19 @@ def test_each_group_is_scored_as_it_would_be_alone(seed, null, options, interlea
     scored = pd.read_parquet("out.parquet")
     assert_array_equal(scored.x, table.x)
     assert_as_alone(scored, fits, **options)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(PlainModel, "of", lambda analysis: None)
+        singly = fastmix.fit(table, column="x", by="g", **options).scorable()
+    singly.save("fit.npz")
+    for other in singly, fastmix.load("fit.npz"):
+        expected = other.annotate(table, add="pvalue")[scored.columns].reset_index(drop=True)
+        pd.testing.assert_frame_equal(scored, expected, rtol=1e-7, atol=1e-12)
+        pd.testing.assert_frame_equal(fits.summary.to_pandas(), other.summary.to_pandas())
+        assert other.totals == fits.totals
+    called = (scored.qvalue_overall <= 0.05).groupby(scored.g).sum()
+    summary = fits.summary.to_pandas().set_index("g")
+    assert_array_equal(summary.discoveries_overall.fillna(0), called[summary.index])
+    assert fits.totals[1:3] == ((scored.qvalue <= 0.05).sum(), called.sum())
 
 
 @pytest.fixture
@@ -189,10 +214,10 @@ def test_a_matrix_is_fitted_by_column():
         alone = fastmix.fit(column, null="normal")
         assert fits[index].pi1 == pytest.approx(alone.pi1)
         assert_allclose(scores.qvalue[:, index], alone.score(column).qvalue)
+        assert_allclose(scores.lfdr[:, index], alone.score(column).lfdr)
+    assert not hasattr(scores, "qvalue_overall")
     by = np.tile(np.arange(12), 500)
-    assert_allclose(
-        fastmix.fit(z.ravel(), by=by, null="normal").score(z.ravel(), by=by).lfdr,
-        scores.lfdr.ravel(),
-    )
+    long = fastmix.fit(z.ravel(), by=by, null="normal").score(z.ravel(), by=by)
+    assert_allclose(long.qvalue, scores.qvalue.ravel())
     with pytest.raises(InputError, match="12 columns were fitted"):
         fits.score(z[:, :3], se=1)

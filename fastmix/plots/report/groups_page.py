@@ -36,42 +36,55 @@ class _Group:
     fit: Fit
     bootstrap: Bootstrap | None
     found: int
+    overall: int | None
     notes: list[str]
 
     @classmethod
-    def of(cls, key: Hashable, fit: Fit, bootstrap: Bootstrap | None) -> "_Group":
-        return cls(
-            group_name(key), fit, bootstrap, n_discoveries(fit), all_notes(fit.notes, bootstrap)
-        )
+    def of(cls, fits: GroupFits, key: Hashable, bootstrap: Bootstrap | None) -> "_Group":
+        fit = fits[key]
+        found = n_discoveries(fit), fits.discoveries_overall(key, fit)
+        return cls(group_name(key), fit, bootstrap, *found, all_notes(fit.notes, bootstrap))
 
 
 def groups_page(fits: GroupFits, bootstraps: Mapping[Hashable, Bootstrap]) -> Iterator[Html]:
-    groups = [_Group.of(key, fit, bootstraps.get(key)) for key, fit in fits.items()]
+    groups = [_Group.of(fits, key, bootstraps.get(key)) for key in fits]
     plotted = _worth_plotting(groups)
     anchors = {group: f"group-{index}" for index, group in enumerate(plotted)}
     first, failed = groups[0].fit, len(fits.failures)
+    totals, overall = fits.totals, []
+    if (count := totals.discoveries_overall) is not None:
+        overall.append(("Discoveries overall", f"{count:,}", f"at {FDR:.0%} FDR over all groups"))
     yield page.cards(
         ("Groups fitted", f"{len(groups):,}", f"{failed:,} more could not be" if failed else ""),
+        ("Groups with signal", f"{totals.groups_with_signal:,}", f"at {FDR:.0%} FDR among groups"),
+        *overall,
         (
-            f"Discoveries at {FDR:.0%} FDR",
-            f"{sum(group.found for group in groups):,}",
-            f"in {sum(group.found > 0 for group in groups):,} of the groups",
+            "Discoveries within groups",
+            f"{totals.discoveries:,}",
+            f"at {FDR:.0%} FDR in each; in {sum(g.found > 0 for g in groups):,} of the groups",
         ),
-        ("Statistics", f"{sum(group.fit.n for group in groups):,}", f"method {first.method}"),
+        ("Statistics", f"{totals.n:,}", f"method {first.method}"),
     )
     reasons = [(group_name(key), reason) for key, reason in fits.failures.items()]
     notes = ((group.name, note) for group in groups for note in group.notes)
-    yield page.notes_box([*_by_kind(reasons, "Not fitted: "), *_by_kind(notes)])
+    yield page.notes_box([*fits.notes, *_by_kind(reasons, "Not fitted: "), *_by_kind(notes)])
 
     yield tag("h2", "Groups")
     yield page.aside(
-        "Each group is fitted alone, so the false discovery rate (FDR) holds within each group, "
-        "and not for the discoveries of all groups pooled."
+        "The false discovery rate (FDR) of qvalue holds within each group, and not for the "
+        "discoveries of all groups pooled." + " That of qvalue_overall does." * bool(overall)
     )
     interval = ("Interval",) if bootstraps else ()
     header = ("Group", "Statistics", "Non-null share", *interval, "Inflation factor")
-    header += (f"Rows at {FDR:.0%} FDR", "Their largest p", "Notes")
-    rows = {group: _row(group, anchors.get(group), bool(bootstraps)) for group in groups}
+    header += (
+        f"Rows at {FDR:.0%} FDR",
+        "Their largest p",
+        *["Rows overall"] * len(overall),
+        "Notes",
+    )
+    rows = {
+        group: _row(group, anchors.get(group), bool(bootstraps), bool(overall)) for group in groups
+    }
     if len(groups) > ROWS_UNFOLDED:
         yield page.table(header, (rows[group] for group in plotted), "numbers")
         yield page.aside(f"These are plotted below. All {len(groups):,} groups, by name:")
@@ -112,7 +125,7 @@ def _by_kind(messages: Iterable[tuple[str, str]], prefix: str = "") -> Iterator[
         yield f"{prefix}The table below has {len(kinds) - KINDS_ON_TOP:,} rarer kinds of message."
 
 
-def _row(group: _Group, anchor: str | None, with_interval: bool) -> list[str]:
+def _row(group: _Group, anchor: str | None, with_interval: bool, with_overall: bool) -> list[str]:
     fit, notes = group.fit, group.notes
     cells = [tag("a", group.name, href=f"#{anchor}") if anchor else group.name]
     cells += [f"{fit.n:,}", percent(fit.pi1)]
@@ -122,6 +135,8 @@ def _row(group: _Group, anchor: str | None, with_interval: bool) -> list[str]:
     cells.append("" if fit.inflation is None else f"{fit.inflation:.2f}")
     cells.append("unknown" if fit.refusal else f"{group.found:,}")
     cells.append(f"{fit.discoveries(FDR).pvalue:.3g}" if group.found else "")
+    if with_overall:
+        cells.append("unknown" if group.overall is None else f"{group.overall:,}")
     summary = tag("summary", f"{len(notes)} note" + "s" * (len(notes) > 1))
     return [*cells, tag("details", summary, *(tag("p", note) for note in notes)) if notes else ""]
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 from ...base.workers import progress_bar, report
@@ -19,6 +19,7 @@ from .archive import require
 from .estimates import Estimates, read_method, write_estimate, write_method
 from .labels import read_label, write_label
 from .nulls import read_nulls, read_side, write_null
+from .pools import read_borrowed, read_pools, write_borrowed, write_pools
 from .samples import Samples, write_sample
 from .tables import Rows, Writer, note_columns, read_notes
 
@@ -71,7 +72,8 @@ class SavedFit(Fit):
 
     @cached_property
     def rule(self) -> ScoreRule:
-        return SavedRule(self.problem, self.estimate, self.screening, self.fixed_pi0, self.findings)
+        own = self.problem, self.estimate, self.screening, self.fixed_pi0
+        return SavedRule(*own, self.findings, borrowed=self.borrowed)
 
 
 def write_mixtures(out: Writer, fitted: Fit | GroupFits) -> dict[str, Any]:
@@ -88,13 +90,14 @@ def write_mixtures(out: Writer, fitted: Fit | GroupFits) -> dict[str, Any]:
             # A copy takes its work arrays with it; thousands of groups would each keep theirs.
             _write_fit(out, fit if "notes" in vars(fit) else replace(fit))
             report(1)
+    write_pools(out, fitted.pools, fitted.selection, list(fitted))
     return {"kind": "groups", **header}
 
 
 def _write_fit(out: Writer, fit: Fit) -> None:
     problem, screening, blocks = fit.problem, fit.screening, fit.posed.blocks
     write_estimate(out, fit.estimate)
-    out.add(
+    number = out.add(
         "fits",
         rows=write_sample(out, problem.rows),
         all_tests=None if problem.seen is None else write_sample(out, problem.test),
@@ -117,14 +120,19 @@ def _write_fit(out: Writer, fit: Fit) -> None:
         is_coarse=fit.rule.is_coarse,
         **note_columns(fit.notes),
     )
+    if fit.borrowed is not None:
+        write_borrowed(out, number, fit.borrowed)
 
 
 def read_mixtures(
     header: Mapping[str, Any], tables: Rows, selection: Selection, origin: Origin
 ) -> Fit | GroupFits:
+    samples = Samples(tables)
+    nulls = read_nulls(tables, samples)
+    read_fits = partial(_read_fits, header, tables, samples, nulls)
     if header["kind"] == "mixture":
         require(not selection.n_keys and len(tables["fits"]) == 1, "a single fit has groups")
-        return _read_fits(header, tables, selection, origin)[0]
+        return read_fits(selection, origin)[0]
     groups = list(map(read_label, header["groups"]))
     failures = {read_label(group): str(why) for group, why in header["failures"]}
     every = {*groups, *failures}
@@ -134,22 +142,27 @@ def read_mixtures(
         and widths == {selection.n_keys},
         "the groups do not match the fits",
     )
-    fits = _read_fits(header, tables, selection.within(groups[0]), NO_ORIGIN)
+    fits = read_fits(selection.within(groups[0]), NO_ORIGIN)
     if selection.several:
         fits = [
             replace(f, selection=selection.within(g)) for g, f in zip(groups, fits, strict=True)
         ]
-    return GroupFits(dict(zip(groups, fits, strict=True)), failures, selection, origin)
+    pools = read_pools(tables, samples, nulls, header["fixed_pi0"], selection, groups)
+    return GroupFits(dict(zip(groups, fits, strict=True)), failures, selection, origin, pools=pools)
 
 
 def _read_fits(
-    header: Mapping[str, Any], tables: Rows, selection: Selection, origin: Origin
+    header: Mapping[str, Any],
+    tables: Rows,
+    samples: Samples,
+    nulls: list[Any],
+    selection: Selection,
+    origin: Origin,
 ) -> list[Fit]:
     method, pi0 = read_method(header["method"]), header["fixed_pi0"]
     require(pi0 is None or 0 < pi0 <= 1, "the fixed pi0 is out of range")
-    samples = Samples(tables)
-    nulls = read_nulls(tables, samples)
     estimates, fits = Estimates(tables, nulls, method), []
+    borrowed = read_borrowed(tables, estimates.cells, nulls)
     kind: type[SavedFit] = SavedFit
     if fit_class(method) is not Fit:
         from .tilts import SavedTiltFit
@@ -161,12 +174,13 @@ def _read_fits(
         estimate = estimates.read(index, row.pi1, problem)
         bounds = (None if math.isnan(x) else x for x in (row.pi1_lower, row.inflation))
         findings = *bounds, row.qvalue_factor, row.rounding, row.is_coarse, read_notes(row)
-        fits.append(kind(estimate, method, pi0, posed, selection, origin, Findings._make(findings)))
+        own = estimate, method, pi0, posed, selection, origin, Findings._make(findings)
+        fits.append(kind(*own, borrowed=borrowed.get(index)))
     return list(fits)
 
 
 def _read_posed(row: Any, samples: Samples, nulls: list[Any]) -> Posed:
-    test = samples.take(row.rows, fewest=2)
+    test = samples.take(row.rows, fewest=1)
     seen, side = None, read_side(row.alternative)
     if row.all_tests is not None:
         seen, test = test, samples.take(row.all_tests, fewest=test.n, may_touch=True)
