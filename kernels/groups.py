@@ -67,18 +67,18 @@ def distinct(values: Floats, starts: Ints, low: Floats, below: Ints, bins: Ints)
 
 
 @kernel
-def count_cells(low: Floats, below: Ints, starts: Ints, edges: Floats, out: Floats) -> None:
-    """Count each group's values in (-inf, e0], (e0, e1], ... (e_last, inf]."""
-    for g in range(len(starts) - 1):
-        i, stop = starts[g], starts[g + 1]
-        for c in range(len(edges)):
-            first = i
-            while i + STRIDE < stop and low[i + STRIDE] <= edges[c]:
+def cell_ends(values: Floats, starts: Ints, stops: Ints, edges: Floats, out: Ints) -> None:
+    """Where a group's cells (-inf, e0], ... (e_last, inf] begin among its sorted values, and end."""
+    for g in range(len(starts)):
+        i, stop = starts[g], stops[g]
+        out[g, 0] = i
+        for c in range(len(edges) + 1):
+            edge = edges[c] if c < len(edges) else np.inf
+            while i + STRIDE < stop and values[i + STRIDE] <= edge:
                 i += STRIDE
-            while i < stop and low[i] <= edges[c]:
+            while i < stop and values[i] <= edge:
                 i += 1
-            out[g, c] = below[i] - below[first]
-        out[g, len(edges)] = below[stop] - below[i]
+            out[g, c + 1] = i
 
 
 @kernel

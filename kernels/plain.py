@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from .jit import Floats, Ints, inline, kernel
 
-DEGREE = 5
+DEGREE = 7
 SLOTS = 4  # For each value in a hash table.
 
 

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from ..kernels.jit import Floats
 from ..nulls import Alternative, Null
 from ..nulls.known import Frozen, Normal, PValue, StudentT
+from ..nulls.rounding import VALUES_CHECKED
 from ..tally.bins import Tally
 from ..tally.keyed import Exact
 from .analysis import Analysis, Posed
@@ -20,7 +21,7 @@ from .cells import Cells, standard_cells
 from .censoring import largest_pvalue
 from .estimators import Cdf
 from .problem import Problem
-from .screening import Screening, below_humps, reaches_one
+from .screening import GAP_ROWS, Screening, below_humps, reaches_one
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +56,9 @@ class PlainModel:
         rows = np.full((len(groups.n), self.width), np.nan)
         if len(groups.low):
             counts = groups.count_cells(self.cells.edges)
-            is_plain = self._is_ordinary(groups, is_vouched) & self._is_gapless(groups, is_vouched)
+            is_plain = self._is_ordinary(groups, is_vouched) & self._is_gapless(
+                groups, counts, is_vouched
+            )
             plain = np.flatnonzero(is_plain)
             plain = plain[below_humps(self.cells, counts[plain], 0.0) == 1]
             rows[plain] = estimate_rows(self.cells, self.monotone, counts[plain])
@@ -80,12 +83,18 @@ class PlainModel:
             is_ordinary &= most <= knots[-1]
         if isinstance(self.null, PValue):
             return is_ordinary & (least > 0)
-        thousandths = 1000 * least.clip(-100, 100)
-        is_ordinary &= np.abs(thousandths - thousandths.round()) > 1e-6 * np.abs(thousandths)
+        # The first two of the values that `rounding_shift` looks at.
+        second = groups.starts[:-1] + (bins > 1) * (bins // VALUES_CHECKED + 1)
+        thousandths = 1000 * np.array([least, groups.low.take(second, mode="clip")]).clip(-100, 100)
+        is_ordinary &= (np.abs(thousandths - thousandths.round()) > 1e-6 * np.abs(thousandths)).any(
+            0
+        )
         is_signed = isinstance(self.null, Normal | StudentT)
         return is_ordinary & (is_vouched | (least < 0) | ((most > 1) & (not is_signed)))
 
-    def _is_gapless(self, groups: Exact, is_vouched: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    def _is_gapless(
+        self, groups: Exact, counts: Floats, is_vouched: NDArray[np.bool_]
+    ) -> NDArray[np.bool_]:
         """The largest p-value is near 1, and not tied. It lies at an end or beside the median."""
         first, last = groups.starts[:-1], groups.starts[1:] - 1
         lower = groups.count_cells(np.array([self.null.median]))[:, 0].astype(np.int64)
@@ -99,4 +108,7 @@ class PlainModel:
         is_top = (pvalues == top[:, None]) & (np.diff(places, prepend=-1) > 0)
         tied = ((groups.below[places + 1] - groups.below[places]) * is_top).sum(axis=1)
         reaches = reaches_one(top, groups.n)
-        return np.where(tied == 1, reaches | is_vouched, reaches & (top == 1))
+        # At most the rows that `screen` would expect in the gap, from those above half the top.
+        upper, wider = (counts[:, self.cells.pvalue > least].sum(axis=1) for least in (0.5, 0.4))
+        is_narrow = (top > 0.9) & (upper > 2) & (2 * wider * (1 - top) < GAP_ROWS * top)
+        return np.where(tied == 1, reaches | is_narrow | is_vouched, reaches & (top == 1))

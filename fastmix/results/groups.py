@@ -28,7 +28,7 @@ from .bootstrap import Bootstrap
 from .fit import Fit
 from .group_summary import Totals, group_columns, overall_discoveries, refusal
 from .group_summary import summary_columns as summary_columns
-from .keyed import KeyedFits
+from .keyed import KeyedFits, in_label_order
 from .keyed_scoring import apart_rules, keyed_scorer, with_overall
 from .pooling import FDR as FDR
 from .summary import merge_alike, wrap_note
@@ -190,7 +190,7 @@ class GroupFits(ByGroup[Fit], Annotating):
     @property
     def every_group(self) -> list[Hashable]:
         """Those that were fitted and those that failed, in order."""
-        return sorted([*self, *self.failures], key=label_order)
+        return in_label_order([*self, *self.failures])
 
     @cached_property
     def summary(self) -> pa.Table:
@@ -249,7 +249,13 @@ class GroupFits(ByGroup[Fit], Annotating):
         groups |= {group_key(group): {"error": why} for group, why in self.failures.items()}
         n, *counts = self.totals
         totals = {"fdr": FDR, **dict(zip(Totals._fields[1:], counts, strict=True))}
-        return {"n": n, **self.origin.to_dict(), "totals": totals, "groups": groups}
+        return {
+            "n": n,
+            **self.origin.to_dict(),
+            "totals": totals,
+            "notes": self.notes,
+            "groups": groups,
+        }
 
     def __repr__(self) -> str:
         shown = dict(islice(self.items(), GROUPS_SHOWN))
@@ -266,15 +272,21 @@ class GroupFits(ByGroup[Fit], Annotating):
             lines.append(f"... and {len(self) - len(shown):,} more groups (--json lists all)")
         notes = ((group_name(group), note) for group, fit in shown.items() for note in fit.notes)
         failures = ((group_name(group), why) for group, why in self.failures.items())
-        lines += [*self._describe_totals(), *map(wrap_note, [*self.notes, *merge_alike(notes)])]
+        lines += [
+            *self._describe_totals(),
+            *map(wrap_note, [*self.notes[:GROUPS_SHOWN], *merge_alike(notes)]),
+        ]
         lines += [f"Not fitted: {kind}" for kind in merge_alike(failures)[:GROUPS_SHOWN]]
         return "\n".join([*self.origin.lines(8), *lines])
 
     @property
     def notes(self) -> list[str]:
-        """What is wrong with the groups taken together. Each fit has its own notes too."""
-        found = {pool.refusal for pool in self.pools.values()}
-        return [f"Rows cannot be scored: {why}." for why in sorted(filter(None, found))]
+        """What the data say against the model when the groups are pooled. Each has its own too."""
+        found = []
+        for column in sorted(self.pools, key=label_order):
+            whole = "All groups" + ("" if column == () else f" of {group_name(column)}")
+            found += [type(note)(f"{whole}: {note}") for note in self.pools[column].notes]
+        return found
 
     def _describe_totals(self) -> list[str]:
         _, within, overall, with_signal = self.totals

@@ -26,6 +26,8 @@ from .fitter import Fitter, groups_by_column
 from .pooling import FDR, Pooling, Unpoolable, no_facts, record_facts
 
 FIT_BYTES, BIN_BYTES = 4096, 100  # What a `Fit` holds, once it has been used.
+ESTIMATE_BYTES = 32 << 20  # They are read group by group, which is slow from a file.
+ZEROS = str.maketrans("123456789", "0" * 9)
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +75,8 @@ class KeyedFits(Mapping[Hashable, Fit]):
         if self.model is not None:
             groups = self.tallies.exact(np.arange(first, last))
             rows = self.model.fit(groups, facts["is_vouched"])
-            self.estimates[batch] = self.scratch.keep(rows.reshape(-1))
+            is_small = len(self.facts) * rows[0].nbytes <= ESTIMATE_BYTES
+            self.estimates[batch] = rows.ravel() if is_small else self.scratch.keep(rows.ravel())
             facts["pi1"], facts["is_plain"], facts["n"] = (
                 rows[:, 0],
                 ~np.isnan(rows[:, 0]),
@@ -179,8 +182,7 @@ class KeyedFits(Mapping[Hashable, Fit]):
 
     @cached_property
     def _in_order(self) -> list[Hashable]:
-        labels: Any = self.tallies.labels
-        return sorted(labels, key=None if {*map(type, labels)} == {int} else label_order)
+        return in_label_order(self.tallies.labels)
 
     def __len__(self) -> int:
         return len(self.tallies.labels) - len(self.failures)
@@ -190,3 +192,12 @@ class KeyedFits(Mapping[Hashable, Fit]):
 
     def without(self, refusals: Mapping[Hashable, str]) -> "KeyedFits":
         return replace(self, failures={**self.failures, **refusals}) if refusals else self
+
+
+def in_label_order(labels: Any) -> list[Hashable]:
+    """Whole numbers, and names that differ only in their digits, need no slow key."""
+    kinds = {*map(type, labels)}
+    is_simple = kinds == {int}
+    if kinds == {str} and next(iter(labels))[:1].isalpha():
+        is_simple = len({label.translate(ZEROS) for label in labels}) == 1
+    return sorted(labels, key=None if is_simple else label_order)

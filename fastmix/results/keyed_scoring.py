@@ -5,6 +5,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Seq
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
+from itertools import repeat
 
 import numpy as np
 
@@ -35,6 +36,7 @@ from .fitter import column_of
 from .keyed import KeyedFits
 
 LONGEST_STRETCH = 1 << 16  # A longer group would have its table made for many batches of rows.
+SHORT = 4000  # So many values take as long to sort as to fetch.
 
 Pools = Mapping[Hashable, Pool]
 SmallScorer = Callable[[Observations], dict[str, Floats]]
@@ -132,30 +134,36 @@ def _score_stretches(
     fits: KeyedFits, names: Sequence[str], rows: Observations
 ) -> dict[str, Floats]:
     assert rows.codes is not None
-    numbers = fits.tallies.numbers
-    found = np.array([numbers[x] if x in fits else FAILED for x in rows.labels], np.int64)
+    numbers, score = fits.tallies.numbers, partial(_score_groups, fits, names, were_fitted=True)
+    found = np.fromiter(map(numbers.get, rows.labels, repeat(FAILED)), np.int64)
+    if fits.failures:
+        found[[label in fits.failures for label in rows.labels]] = FAILED
     found[found >= fits.tallies.n_small] = FAILED
     groups = np.unique(found[found >= 0])
     places = groups.searchsorted(found).astype(np.int32).take(rows.codes)
     if (found >= 0).all():
-        return dict(
-            zip(names, _score_groups(fits, names, groups, places, rows.values), strict=True)
-        )
+        return dict(zip(names, score(groups, places, rows.values), strict=True))
     scores, own = np.full((len(names), len(places)), np.nan), np.flatnonzero(found[rows.codes] >= 0)
     if len(own):
-        scores[:, own] = _score_groups(fits, names, groups, places[own], rows.values[own])
+        scores[:, own] = score(groups, places[own], rows.values[own])
     return dict(zip(names, scores, strict=True))
 
 
 def _score_groups(
-    fits: KeyedFits, names: Sequence[str], groups: Ints, places: Keys, values: Floats
+    fits: KeyedFits,
+    names: Sequence[str],
+    groups: Ints,
+    places: Keys,
+    values: Floats,
+    were_fitted: bool = False,
 ) -> Sequence[Floats]:
     """Value i belongs to the small group `groups[places[i]]`."""
+    together, singly = partial(_score_plain, were_fitted=were_fitted), _score_singly
     is_plain = fits.facts["is_plain"][groups]
     if is_plain.all() or not is_plain.any():
-        return (_score_plain if is_plain[0] else _score_singly)(fits, names, groups, places, values)
+        return (together if is_plain[0] else singly)(fits, names, groups, places, values)
     scores = np.empty((len(names), len(values)))
-    for is_own, score in (is_plain, _score_plain), (~is_plain, _score_singly):
+    for is_own, score in (is_plain, together), (~is_plain, singly):
         rows = np.flatnonzero(is_own.take(places))
         own_places = (is_own.cumsum(dtype=np.int32) - 1).take(places[rows])
         found = score(fits, names, groups[is_own], own_places, values[rows])
@@ -165,10 +173,19 @@ def _score_groups(
 
 
 def _score_plain(
-    fits: KeyedFits, names: Sequence[str], groups: Ints, places: Keys, values: Floats
+    fits: KeyedFits,
+    names: Sequence[str],
+    groups: Ints,
+    places: Keys,
+    values: Floats,
+    were_fitted: bool,
 ) -> list[Floats]:
     assert fits.model is not None
-    exact, pi0, lent = fits.tallies.exact(groups), fits.fitter.analysis.pi0, fits.facts["prior"]
+    tallies, pi0, lent = fits.tallies, fits.fitter.analysis.pi0, fits.facts["prior"]
+    if were_fitted and len(values) < SHORT * len(groups):
+        exact = tallies.exact_from(groups, fits.facts["n"][groups], places, values)
+    else:
+        exact = tallies.exact(groups)
     numbers = np.unique(lent[groups]).tolist()
     priors = [(fits.priors[k], np.flatnonzero(lent[groups] == k)) for k in numbers if k >= 0]
     tested = Tested.of(fits.model, exact, pi0)

@@ -13,14 +13,17 @@ from ..base.arrays import MAX_TOTAL
 from ..base.errors import InputError
 from ..kernels.jit import Floats, Ints
 from ..models.borrowing import Prior, Sample, normal_counts
+from ..models.cdf.estimate import fit_cdf
 from ..models.cells import Cells, standard_cells
 from ..models.problem import Problem
 from ..nulls.known import Folded, Normal
 from ..scoring.discoveries import discoveries
 from ..scoring.overall import Overall, OverallRule, Pool, PValues
+from ..scoring.rule import ScoreRule
 from ..tally.keyed import Tallies
 from .fit import Fit
 from .fitter import SMALL, Fitter
+from .notes import notes
 
 FDR = 0.05
 FEWEST_TO_VOUCH = 20  # Among fewer small groups, one that looks filtered may well be.
@@ -116,7 +119,9 @@ class Pooling:
 
         overall = Overall.of(PValues.total(parts()), analysis.pi0)
         names = frozenset(labels[group] for group in apart.tolist())
-        pool = Pool(overall, shared and replace(shared, overall=overall), names, hits.absent.groups)
+        found = _notes(shared) if shared and (len(members) > 1 or shared.screening.refusal) else ()
+        shared = shared and replace(shared, overall=overall)
+        pool = Pool(overall, shared, names, hits.absent.groups, found)
         priors = own.priors(hits.absent)
         if shared and may_borrow and len(members) > 1 and pool.refusal is None:
             priors.append((self._shared_prior(members, shared.screening.problem), members))
@@ -167,6 +172,13 @@ class Pooling:
         threshold = np.partition(priority, -SAMPLED - 1)[-SAMPLED - 1]
         is_chosen = priority > threshold
         return groups[is_chosen], np.maximum(threshold / favour[is_chosen], 1)
+
+
+def _notes(shared: OverallRule) -> tuple[str, ...]:
+    """Those of a fit without groups."""
+    (estimate,) = fit_cdf([shared.screening.problem])
+    rule = ScoreRule(shared.problem, estimate, shared.screening, shared.fixed_pi0)
+    return tuple(notes(rule))
 
 
 class _Absent(NamedTuple):

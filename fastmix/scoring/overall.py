@@ -202,6 +202,7 @@ class Pool:
     shared: OverallRule | None
     apart: frozenset[Hashable]
     n_absent: float
+    notes: tuple[str, ...]  # On the shared rule's rows, where small groups can show nothing.
     _edges: dict[float, Floats] = field(default_factory=dict, init=False, repr=False)
 
     @property

@@ -10,7 +10,7 @@ from ..kernels.plain import DEGREE, polynomials
 from ..nulls import Alternative, Null
 from ..nulls.known import Normal, PValue, StudentT
 
-SCORES = np.arange(-8 * 64, 8 * 64 + 1) / 64  # The knots, as normal scores.
+SCORES = np.arange(-8 * 16, 8 * 16 + 1) / 16  # The knots, as normal scores.
 TOLERANCE = 1e-11  # A piece with a larger relative error is not used.
 
 

@@ -11,11 +11,11 @@ import numpy as np
 from ..base.scratch import Kept, Scratch
 from ..base.workers import Workers
 from ..kernels import groups as kernels
-from ..kernels.jit import Floats, Ints
+from ..kernels.jit import Floats, Ints, read_only
 from ..kernels.plain import count_at_most
 from .binning import Binning
 from .bins import Counter, Tally, merge
-from .runs import Regrouping, Runs
+from .runs import Keys, Regrouping, Runs
 
 BATCH_VALUES, BATCH_GROUPS = 1 << 17, 512  # So that a batch's arrays stay in the cache.
 
@@ -40,9 +40,8 @@ class Exact(NamedTuple):
 
     def count_cells(self, edges: Floats) -> Floats:
         """As `Tally.count_cells`, with a row for each tally."""
-        counts = np.empty((len(self.starts) - 1, len(edges) + 1))
-        kernels.count_cells(*self, edges, counts)
-        return counts
+        ends = _cell_ends(self.low, self.starts[:-1], self.starts[1:], edges)
+        return np.diff(self.below.take(ends)).astype(np.float64)
 
     def count_at_most(self, scores: Floats, limit: float) -> Ints:
         """Each tally's rows whose score is at most the limit. There is one for each of `low`."""
@@ -135,6 +134,27 @@ class Tallies:
         starts = np.append(0, (self.starts[groups + 1] - self.starts[groups]).cumsum())
         return Exact.of(_joined(values), starts)
 
+    def exact_from(self, groups: Ints, n: Ints, places: Keys, values: Floats) -> Exact:
+        """As `exact`, given some of the very rows that were tallied, and each group's count.
+
+        Sorting a short group again is quicker than seeking it on disk.
+        """
+        if (is_missing := np.isnan(values)).any():
+            places, values = places[~is_missing], values[~is_missing]
+        starts, dealt = np.append(0, n.cumsum()), np.empty(n.sum())
+        seen = np.zeros(len(groups), np.int64)
+        kernels.count_keys(places, seen)
+        if (seen > n).any():  # The file has changed since.
+            return self.exact(groups)
+        kernels.deal(places, read_only(values), 0, starts.copy(), dealt, np.empty(0, np.int32))
+        ends = zip(groups.tolist(), pairwise(starts.tolist()), (seen == n).tolist(), strict=True)
+        for group, (start, stop), is_whole in ends:
+            if is_whole:
+                dealt[start:stop].sort()
+            else:
+                dealt[start:stop] = self._read(group, group + 1)[0][: stop - start]
+        return Exact.of(dealt, starts)
+
     def in_batches(self, groups: Ints) -> list[Ints]:
         """Cut some small groups into runs of about a batch's size."""
         sizes = self.starts[groups + 1] - self.starts[groups]
@@ -161,13 +181,24 @@ class Tallies:
     def count_cells(self, groups: Ints, edges: Floats) -> Floats:
         """As `Tally.count_cells`, with a row for each of some groups, in increasing order."""
         is_exact = (groups < self.n_small) & (not self.has_counts)
-        rows = [self.exact(own).count_cells(edges) for own in self.in_batches(groups[is_exact])]
+        rows = []
+        for own in np.split(groups[is_exact], groups[is_exact].searchsorted(self.batches)):
+            if len(own):  # One read, with the groups between, is quicker than many.
+                values, first = self._read(own[0], own[-1] + 1)[0], self.starts[own[0]]
+                starts, stops = self.starts[own] - first, self.starts[own + 1] - first
+                rows.append(np.diff(_cell_ends(values, starts, stops, edges)).astype(np.float64))
         return np.vstack([*rows, *(self[g].count_cells(edges) for g in groups[~is_exact].tolist())])
 
     def __getitem__(self, group: int) -> Tally:
         if group >= self.n_small:
             return self.large[group - self.n_small]
         return Tally.of(*self._read(group, group + 1), self.binning)
+
+
+def _cell_ends(values: Floats, starts: Ints, stops: Ints, edges: Floats) -> Ints:
+    ends = np.empty((len(starts), len(edges) + 2), np.int64)
+    kernels.cell_ends(values, starts, stops, edges, ends)
+    return ends
 
 
 def _joined(parts: Sequence[Any]) -> Any:

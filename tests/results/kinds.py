@@ -87,6 +87,9 @@ KINDS = {
     "mhde": lambda: fit(z() ** 2, null="chi2:1", method="mhde", transform="sqrt"),
     "mhde_literal": lambda: fit(z(), method="mhde", literal=True, **SAMPLED),
     "groups": lambda: fit(table(), column="x", by=["tissue", "batch"], **SAMPLED),
+    "pooled_groups": lambda: fit(
+        np.append(z(90), np.abs(z(120, 1))), null="normal", by=np.arange(210).clip(max=90) // 30
+    ),
     "location": lambda: fit_location(np.append(clusters(), np.arange(11) + 1e4), min_weight=0.2),
     "location_auto": lambda: fit_location(clusters().round(), "auto", polish=True),
     "location_literal": lambda: fit_location(clusters(60), literal=True),
@@ -96,7 +99,12 @@ KINDS = {
 def scores(fitted, x=None):
     """Of fitted values, of values between them, and of those far outside."""
     if isinstance(fitted, fastmix.GroupFits):
-        return {str(group): scores(one, x) for group, one in fitted.items()}
+        found = {str(group): scores(one, x) for group, one in fitted.items()}
+        if fitted.pools and fitted.selection.by == ("(array)",) and x is None:
+            by = np.repeat(list(fitted), 3)
+            overall = fitted.score(np.resize([0.4, 2.5, 4], len(by)), by=by).qvalue_overall
+            found["qvalue_overall"] = overall.tolist()
+        return found
     if x is None:
         seen = fitted.tally.low[np.linspace(0, len(fitted.tally.low) - 1, 5).astype(int)]
         x = np.concatenate([seen[np.isfinite(seen)], [1e-9, 0.013, 0.4, 2.5, 9, -0.7, -3.1]])

@@ -86,7 +86,7 @@ def test_a_loaded_fit_is_the_saved_one(kind, again):
     loaded = again(fit)
     for each in loaded, again(loaded), pickle.loads(pickle.dumps(loaded)):
         assert_same(each, fit)
-    if kind != "groups":
+    if not kind.endswith("groups"):
         assert list(map(type, loaded.notes)) == list(map(type, fit.notes))
     if kind != "fixed_pi0":
         first, second = (each.bootstrap(8, rng=0, threads=1) for each in (fit, loaded))

@@ -67,7 +67,9 @@ def groups_page(fits: GroupFits, bootstraps: Mapping[Hashable, Bootstrap]) -> It
     )
     reasons = [(group_name(key), reason) for key, reason in fits.failures.items()]
     notes = ((group.name, note) for group in groups for note in group.notes)
-    yield page.notes_box([*fits.notes, *_by_kind(reasons, "Not fitted: "), *_by_kind(notes)])
+    yield page.notes_box(
+        [*fits.notes[:KINDS_ON_TOP], *_by_kind(reasons, "Not fitted: "), *_by_kind(notes)]
+    )
 
     yield tag("h2", "Groups")
     yield page.aside(

@@ -14,7 +14,7 @@ from .archive import require
 from .estimates import write_cells
 from .nulls import read_side, write_null
 from .samples import Samples, write_sample
-from .tables import Rows, Writer
+from .tables import Rows, Writer, note_columns, read_notes
 
 
 def write_borrowed(out: Writer, fit: int, borrowed: Borrowed) -> None:
@@ -62,6 +62,7 @@ def write_pools(
             shared=shared,
             absent_groups=pool.n_absent,
             apart=[number for number in own.tolist() if groups[number] in pool.apart],
+            **note_columns(pool.notes),
         )
 
 
@@ -86,5 +87,5 @@ def read_pools(
             shared = OverallRule(problem, NO_ESTIMATE, screening, fixed_pi0, own.rounding, overall)
         apart = frozenset(groups[number] for number in row.apart)
         column = column_of(selection, groups[row.first_fit])
-        pools[column] = Pool(overall, shared, apart, row.absent_groups)
+        pools[column] = Pool(overall, shared, apart, row.absent_groups, read_notes(row))
     return pools
