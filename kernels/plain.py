@@ -88,12 +88,14 @@ def add_curves(
     cell: Ints,
     factor: Floats,
     curves: Floats,
+    scales: Floats,
     weights: Floats,
     out: Floats,
 ) -> None:
-    """Add `weights[j]` times min(curve, 1) at the values of `groups[j]`.
+    """Add `weights[j]` times min(`scales[j]` times a curve, 1) at the values of `groups[j]`.
 
     The curve is `curves[j, cell] * factor` at the `knots`, linear between them, and flat beyond.
+    It is rounded as by `numpy.interp`, so that a group's own rule gives the very same.
     """
     last = len(knots) - 2
     for j in range(len(groups)):
@@ -101,12 +103,12 @@ def add_curves(
         while i < stop:
             while k < last and knots[k + 1] <= low[i]:
                 k += 1
-            start, end, weight = knots[k], knots[k + 1], weights[j]
-            first = curves[j, cell[k]] * factor[k]
-            slope = (curves[j, cell[k + 1]] * factor[k + 1] - first) / (end - start)
+            start, end, scale, weight = knots[k], knots[k + 1], scales[j], weights[j]
+            first, second = curves[j, cell[k]] * factor[k], curves[j, cell[k + 1]] * factor[k + 1]
+            slope = (second - first) / (end - start)
             while i < stop and (low[i] < end or k == last):
-                value = first + slope * (min(max(low[i], start), end) - start)
-                out[i] += weight * min(max(value, 0.0), 1.0)
+                value = first + slope * max(low[i] - start, 0.0) if low[i] < end else second
+                out[i] += weight * min(scale * value, 1.0)
                 i += np.uint64(1)
 
 

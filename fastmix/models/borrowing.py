@@ -26,6 +26,7 @@ START, START_ROWS = 2.5, 3.0  # The shape leans to a normal shift of this size, 
 MOST_ROWS = 1000.0  # No group has more say in the shape than one of this size.
 OWN_SIGNAL = 50.0  # A group with so many non-null rows rests half on its own fit,
 OWN_ROWS = 500.0  # as does one with so many rows for each of the other groups.
+ALONE = 100.0  # At such odds on its own fit, a group borrows nothing at all.
 HALVING = 0.02  # The mean correlation of a group's rows at which its share is half believed.
 ROUNDS, STEPS = 4, 50  # These only say when to stop iterating.
 
@@ -128,13 +129,13 @@ class Prior:
         lfdr = np.minimum(belief * lfdr + (1 - belief) * self.pooled, 1)
         signal = (counts * (1 - lfdr)).sum(axis=1) / self.dispersion
         odds = (signal / OWN_SIGNAL) ** 2 + (n / (self.n_groups - 1) / OWN_ROWS) ** 2
-        return lfdr, 1 / (1 + odds)
+        return lfdr, np.maximum(1 - odds / ALONE, 0) / (1 + odds)
 
-    def lend(self, problem: Problem) -> Borrowed:
+    def lend(self, problem: Problem) -> Borrowed | None:
         cells, tally, is_z = self.cells, problem.test, self.of_z_scores
         counts = normal_counts(problem, cells) if is_z else tally.count_cells(cells.edges)
         (lfdr,), (pull,) = self.borrow(counts[None])
-        return Borrowed(cells, lfdr, float(pull), problem.null if is_z else None)
+        return Borrowed(cells, lfdr, float(pull), problem.null if is_z else None) if pull else None
 
 
 def _product(left: Floats, right: Floats) -> Floats:

@@ -146,7 +146,7 @@ def _plain(fits: KeyedFits, groups: Ints) -> tuple[Ints, Columns]:
         "inflation": rankings.inflation(rankings.n)[:, 0],
         "discoveries": facts["discoveries"],
         "discoveries_overall": np.full(len(groups), np.nan),
-        "pvalue": facts["simes"],
+        "pvalue": rankings.simes(),
     }
     labels = [tallies.labels[group] for group in groups.tolist()]
     for column, own in groups_by_column(fits.fitter.selection, labels).items():

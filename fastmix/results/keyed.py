@@ -18,6 +18,7 @@ from ..models.cdf.estimate import CdfEstimate
 from ..models.plain import PlainModel
 from ..models.problem import Estimate
 from ..scoring.overall import OverallRule, Pool
+from ..scoring.pieces import pieces
 from ..scoring.plain import Tested
 from ..scoring.rule import ScoreRule
 from ..tally.keyed import Tallies, ranges
@@ -82,7 +83,8 @@ class KeyedFits(Mapping[Hashable, Fit]):
                 ~np.isnan(rows[:, 0]),
                 groups.n,
             )
-            tested = Tested.of(self.model, groups, self.fitter.analysis.pi0)
+            pvalues = pieces(self.model.null, self.model.alternative)(groups.low)  # Only to count.
+            tested = Tested.of(groups, pvalues, self.fitter.analysis.pi0)
             facts["simes"] = np.where(facts["is_plain"], tested.simes, np.nan)
             facts["discoveries"] = tested.discoveries(FDR) * facts["is_plain"]
         self._first_fit((first + np.flatnonzero(~facts["is_plain"])).tolist())

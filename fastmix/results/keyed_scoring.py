@@ -188,9 +188,9 @@ def _score_plain(
         exact = tallies.exact(groups)
     numbers = np.unique(lent[groups]).tolist()
     priors = [(fits.priors[k], np.flatnonzero(lent[groups] == k)) for k in numbers if k >= 0]
-    tested = Tested.of(fits.model, exact, pi0)
+    pvalues = fits.model.null.pvalue(exact.low, fits.model.alternative)
     lfdr = plain_lfdr(fits.model, exact, fits.estimates_of(groups), pi0, priors)
-    columns = {"qvalue": tested.qvalues, "lfdr": lfdr, "pvalue": tested.pvalues}
+    columns = {"qvalue": Tested.of(exact, pvalues, pi0).qvalues, "lfdr": lfdr, "pvalue": pvalues}
     columns = {name: column for name, column in columns.items() if name in names}
     scores = look_up(exact, columns, values, places, lambda at: fits.fit(int(groups[at])).rule)
     return [scores[name] if name in scores else np.full(len(values), np.nan) for name in names]

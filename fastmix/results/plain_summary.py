@@ -1,6 +1,7 @@
 """The diagnostics of many plain groups at once. They equal those of their fits, one by one."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,11 +13,10 @@ from ..kernels.jit import Floats, Ints
 from ..models.bound import CUTS
 from ..models.plain import PlainModel
 from ..models.problem import LARGE, TRUSTED
-from ..scoring.pieces import pieces
 from ..tally.keyed import Exact
 from .notes import INFLATED, TAIL_SCORES
 
-ERROR = 0.05 / len(CUTS)  # Of `pi1_lower`, at each cut.
+ERROR = (1 - 0.95) / len(CUTS)  # Of `pi1_lower`, at each cut.
 NEARLY = 0.98  # A group that comes so near to a note is looked at on its own.
 
 
@@ -32,7 +32,7 @@ class Rankings:
     @classmethod
     def of(cls, model: PlainModel, groups: Exact) -> "Rankings":
         pvalues, ranks = np.empty(len(groups.low)), np.empty(len(groups.low), np.int64)
-        unranked = pieces(model.null, model.alternative)(groups.low)
+        unranked = model.null.pvalue(groups.low, model.alternative)
         kernels.rank(unranked, groups.below, groups.starts, pvalues, ranks)
         return cls(pvalues, ranks, groups.starts, groups.n[:, None])
 
@@ -46,6 +46,14 @@ class Rankings:
 
     def count(self, pvalues: Any) -> Ints:
         return self._rank_before(self._after(self.pvalues, pvalues))
+
+    @cached_property
+    def _n_by_bin(self) -> Ints:
+        return self.n[:, 0].repeat(np.diff(self.starts))
+
+    def simes(self) -> Floats:
+        adjusted = self._n_by_bin * self.pvalues / self.ranks
+        return np.minimum.reduceat(adjusted, self.starts[:-1]).clip(max=1)
 
     def inflation(self, n_tests: Ints) -> Floats:
         """As `discoveries.inflation`, with NaN for None."""
@@ -79,7 +87,7 @@ class Rankings:
         found, expected = n - self.count(1 - tails / NEARLY), n * tails
         is_reversed = found > NEARLY * (1.3 * expected + 4.5 * np.sqrt(expected) + 3)
 
-        below = self.pvalues - self.ranks / n[:, 0].repeat(bins[:, 0])
+        below = self.pvalues - self.ranks / self._n_by_bin
         shortfall = np.maximum.reduceat(below, self.starts[:-1])[:, None]
         is_conservative = shortfall > NEARLY * (1.9 / np.sqrt(n) + 0.005)
 

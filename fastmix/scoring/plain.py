@@ -13,23 +13,20 @@ from ..models.cells import Cells
 from ..models.plain import PlainModel
 from ..tally.keyed import Exact
 from .lookup import Codes, evaluate_misses
-from .pieces import pieces
 from .qvalues import storey_of_counts
 from .rule import ScoreRule
 
 
 class Tested(NamedTuple):
-    """The p-value and q-value of each distinct value, and each group's p-value by Simes' test."""
+    """The q-value of each distinct value, and each group's p-value by Simes' test."""
 
     groups: Exact
-    pvalues: Floats
     qvalues: Floats
     simes: Floats
 
     @classmethod
-    def of(cls, model: PlainModel, groups: Exact, fixed_pi0: float | None) -> "Tested":
-        low, below, starts = groups
-        pvalues, qvalues = pieces(model.null, model.alternative)(low), np.empty(len(low))
+    def of(cls, groups: Exact, pvalues: Floats, fixed_pi0: float | None) -> "Tested":
+        (_, below, starts), qvalues = groups, np.empty(len(pvalues))
         kernels.adjust(pvalues, below, starts, qvalues, found := np.empty((4, len(starts) - 1)))
         simes, top, cut, within = found
         if fixed_pi0:
@@ -37,7 +34,7 @@ class Tested(NamedTuple):
         else:
             factors = storey_of_counts(within, cut, 1.0, np.maximum(groups.n, 1), 0.0)
             kernels.guard(pvalues, starts, np.where(top > 0.5, factors, 1), simes, qvalues)
-        return cls(groups, pvalues, qvalues, simes)
+        return cls(groups, qvalues, simes)
 
     def discoveries(self, fdr: float) -> Ints:
         return self.groups.count_at_most(self.qvalues, fdr)
@@ -53,15 +50,18 @@ def plain_lfdr(
     """That of each distinct value. Each of the `priors` comes with the groups that borrow it."""
     lfdr, own = np.zeros(len(groups.low)), np.ones(len(estimates))
 
-    def add(members: Ints, cells: Cells, curves: Floats, weights: Floats) -> None:
-        kernels.add_curves(groups.low, groups.starts, members, *cells.knots, curves, weights, lfdr)
+    def add(members: Ints, cells: Cells, curves: Floats, scales: Floats, weights: Floats) -> None:
+        knots = cells.knots
+        kernels.add_curves(
+            groups.low, groups.starts, members, *knots, curves, scales, weights, lfdr
+        )
 
     for prior, members in priors:
         curves, pull = prior.borrow(groups.count_cells(prior.cells.edges)[members])
-        add(members, prior.cells, curves, pull)
-        own[members] = 1 - pull
-    curves = (fixed_pi0 or 1 - estimates[:, :1]) * estimates[:, NUMBERS:]
-    add(np.arange(len(own)), model.cells, curves, own)
+        own[members], some = 1 - pull, pull > 0
+        add(members[some], prior.cells, curves[some], np.ones(some.sum()), pull[some])
+    pi0 = np.full(len(own), fixed_pi0) if fixed_pi0 else 1 - estimates[:, 0]
+    add(np.arange(len(own)), model.cells, estimates[:, NUMBERS:].copy(), pi0, own)
     return lfdr
 
 

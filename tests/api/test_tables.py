@@ -40,8 +40,11 @@ def score(frame, **options):
     return fitted, pd.read_parquet("out.parquet")
 
 
-def assert_scored_as(out, z, **options):
+def assert_scored_as(out, z, fit=None, **options):
+    """A small group borrows its local FDR, which must then be that of its `fit`."""
     expected = fastmix.fit(z, **options).score(z)
+    if fit is not None and len(z) < 10_000:
+        expected |= {name: fit.score(z)[name] for name in ("lfdr", "posterior")}
     for name in SCORES:
         assert_array_equal(out[name], getattr(expected, name))
 
@@ -135,15 +138,15 @@ def test_each_group_is_scored_as_if_alone(by, n, monkeypatch):
     fits, out = score(make_frame(n), null="t:20", by=by, add="pvalue")
     assert list(fits) == [group for group, _ in out.groupby(by)]
     for group, rows in out.groupby(by):
-        assert_scored_as(rows, rows.z, null="t:20")
+        assert_scored_as(rows, rows.z, fits[group], null="t:20")
         assert_array_equal(rows.pvalue, fits[group].score(rows.z).pvalue)
 
 
 def test_groups_have_their_own_controls():
-    _, out = score(make_frame(), control_where="sex=0", by="tissue", alternative="greater")
-    for _, rows in out.groupby("tissue"):
-        tested = rows[rows.sex == 1]
-        assert_scored_as(tested, tested.z, control=rows.z[rows.sex == 0], alternative="greater")
+    fits, out = score(make_frame(), control_where="sex=0", by="tissue", alternative="greater")
+    for group, rows in out.groupby("tissue"):
+        tested, control = rows[rows.sex == 1], rows.z[rows.sex == 0]
+        assert_scored_as(tested, tested.z, fits[group], control=control, alternative="greater")
 
 
 def test_a_group_that_fails_does_not_stop_the_rest():

@@ -111,7 +111,7 @@ def test_a_rejected_tilt_model_is_a_note(report):
 
 
 def test_groups(report):
-    frame = pd.DataFrame({"p": np.append(P, [0.5, 0.5]), "g": [MARKUP] * 3000 + ["<i>"] * 2})
+    frame = pd.DataFrame({"p": np.append(P, [np.nan] * 2), "g": [MARKUP] * 3000 + ["<i>"] * 2})
     fits = fastmix.fit(frame, column="p", null="pvalue", by="g")
     bootstrap = fits[MARKUP].bootstrap(50, rng=0)
     page = report(fits, {MARKUP: bootstrap})
@@ -119,7 +119,7 @@ def test_groups(report):
     assert (n, share) == ("3,000", f"{fits[MARKUP].pi1:.1%}")
     assert interval == "{:.1%} to {:.1%}".format(*bootstrap.confidence_interval)
     assert int(found) == (fits[MARKUP].score(P).qvalue <= 0.05).sum()
-    assert page.row("<i>") == ["the statistics are constant: all 2 equal 0.5"]
+    assert page.row("<i>") == ["there are no statistics to fit: all 2 are missing"]
     assert not {"script", "i"} & set(page.tags)
     assert len(page.images) == 4
 
@@ -130,13 +130,13 @@ def test_many_groups_are_all_listed_and_few_plotted(report, monkeypatch):
     p = np.tile(np.arange(0.5, 40) / 40, 700)
     p[(group == 650) & (p < 0.3)] *= 1e-9
     p[(group % 100 == 7) & (p > 0.7)] = 1
-    p[group % 5 == 1] = 0.5
+    p[group % 5 == 1] = np.nan
     fits = fastmix.fit(pd.DataFrame({"p": p, "g": group}), column="p", null="pvalue", by="g")
     page = report(fits)
     assert {row[0] for row in page.rows if row and row[0].isdigit()} == set(map(str, range(700)))
     assert [text for text in page.texts if text.startswith("Group ")] == ["Group 7", "Group 650"]
     assert len(page.images) == 1 + 2 * 2
-    assert "Not fitted: 1 (and likewise 139 more): the statistics are constant" in page.text
+    assert "Not fitted: 1 (and likewise 139 more): there are no statistics" in page.text
     assert "7 (and likewise 6 more): There is a spike at p = 1" in page.text
 
 

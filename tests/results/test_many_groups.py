@@ -119,7 +119,7 @@ def test_each_group_is_scored_as_it_would_be_alone(seed, null, options, interlea
     singly.save("fit.npz")
     for other in singly, fastmix.load("fit.npz"):
         expected = other.annotate(table, add="pvalue")[scored.columns].reset_index(drop=True)
-        pd.testing.assert_frame_equal(scored, expected, rtol=1e-7, atol=1e-12)
+        pd.testing.assert_frame_equal(scored, expected, rtol=1e-12, atol=1e-15)
         pd.testing.assert_frame_equal(fits.summary.to_pandas(), other.summary.to_pandas())
         assert other.totals == fits.totals
     called = (scored.qvalue_overall <= 0.05).groupby(scored.g).sum()

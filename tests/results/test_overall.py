@@ -98,7 +98,7 @@ def test_large_groups_find_what_the_run_without_them_does_and_keep_their_local_f
     for group in fits:
         x = data.x[data.group == group]
         alone = fastmix.fit(x, null="normal").score(x).lfdr
-        assert_allclose(scores.lfdr[data.group == group], alone, atol=0.002)
+        assert_array_equal(scores.lfdr[data.group == group], alone)
 
 
 def test_groups_with_their_own_nulls_pool_their_own_pvalues():
@@ -166,8 +166,11 @@ def test_the_fdr_holds_and_the_local_fdr_is_calibrated(make, replicates, fewest)
 
 @pytest.mark.parametrize("correlation", [{}, {"rho": 0.8}, {"rho": 0.8, "block": 10}])
 def test_groups_without_signal_claim_none(correlation):
-    _, (rows, _, _) = simulate(lambda rng: designs.few(rng, 500, rich=0, **correlation), 4)
-    assert rows < 2  # Alone, they would claim from 50 to 7,000.
+    """No more than the rows without groups do. Alone, they would claim from 50 to 7,000."""
+    for seed in range(4):
+        data = designs.few(np.random.default_rng(seed), 500, rich=0, **correlation)
+        ungrouped = fastmix.fit(data.x, null="normal").score(data.x).lfdr
+        assert (designs.score(data)[1].lfdr < 0.2).sum() <= (ungrouped < 0.2).sum() + 2
 
 
 def test_a_sample_of_the_groups_gives_nearly_the_prior_of_all(monkeypatch):

@@ -174,14 +174,17 @@ def test_groups_keep_their_types(labels, again):
 
 def test_groups_keep_their_failures_and_store_shared_controls_once(again, tmp_path):
     by = np.append(np.arange(1999) // 10, -1)
-    fits = fastmix.fit(z(2000), by=by, control=controls(20_000), alternative="greater")
+    fits = fastmix.fit(
+        np.append(z(1999), np.nan), by=by, control=controls(20_000), alternative="greater"
+    )
     loaded = again(fits)
     assert loaded.failures == fits.failures and list(fits.failures) == [-1]
     assert loaded.summary.equals(fits.summary)
     assert_same(again(fits[3]), fits[3])
     fits.save(tmp_path / "fits.npz")
     with np.load(tmp_path / "fits.npz", allow_pickle=False) as arrays:
-        assert len(arrays["samples.low"]) == 1999 + 20_000
+        pooled = 1999 + len(fits.pools[()].overall.tally.low)  # The statistics, and their p-values.
+        assert len(arrays["samples.low"]) == 1999 + 20_000 + pooled
         assert len(arrays["cells.centre"]) < 5
 
 
