@@ -31,8 +31,8 @@ from ..passes.provenance import record_run
 from ..passes.selection import ARRAY, Selection
 from ..results.annotating import OutputOptions, Path, request_scores
 from ..results.fit import Fit
-from ..results.fitter import Fitter
-from ..results.groups import GroupFits, in_order
+from ..results.fitter import Fitter, check_shared_controls
+from ..results.groups import GroupFits, in_order, score_columns
 from ..results.keyed import KeyedFits
 from ..results.strict import check_strictly
 from ..tally.keyed import Tallies
@@ -120,6 +120,8 @@ def fit(
         Conditions such as "baseMean>5", which pick the rows to use and the control rows.
     by, block : column name, list of them, "file", or array
         Fit each group separately; resample whole blocks in `Fit.bootstrap`.
+    shared_controls : bool
+        With `by`, let the controls that `control_where` marks serve every group.
     control_column, control_counts
         As `column` and `counts`, for the controls. The column "*" takes a whole matrix.
     alpha_min, monotone : options of the method "cdf"
@@ -252,7 +254,7 @@ def analyse(
     if output is None:
         return job.fit_table(source, selection)[0]
     with open_sink(source, output) as sink:
-        request = request_scores(sink, selection, options)
+        request = request_scores(sink, selection, options, score_columns(selection))
         fitted, reading = job.fit_table(source, selection, output, sink.survey(request.select))
         fitted = fitted.scorable()
         fitted.write(sink, selection, request, options, job.run, reading)
@@ -275,6 +277,7 @@ class _Job:
         if isinstance(df, Real) and str(options.get("null")).strip().lower() == "t":
             options = {**options, "null": f"t:{df}", "df": None}
         analysis = Analysis.of(options)
+        check_shared_controls(options)
         selection = Selection(encoding=options.get("encoding", "utf-8"))
         workers = Workers.of(options.get("threads"), options.get("client"))
         return cls(
@@ -335,14 +338,16 @@ class _Job:
         origin: Origin,
     ) -> Fit | GroupFits:
         origin, threads, scratch = replace(origin, run=self.run), self.workers.threads, plan.scratch
-        fitter = Fitter.of(self.analysis, selection, reading, controls, scratch, threads)
+        shared = bool(self.options.get("shared_controls"))
+        fitter = Fitter.of(self.analysis, selection, reading, controls, scratch, threads, shared)
         if scratch is None or not selection.n_keys:
             return self._checked(fitter.fit(reading.tests.rows, reading.n_excluded, origin))
         tallies = Tallies.of(reading.tests.rows, self.analysis.binning, scratch, threads)
         if plan.keeps_places is False or not reading.tests.rows.has_places:
             reading.tests.rows.discard()
         fits = KeyedFits.of(fitter, tallies, scratch, threads)
-        return self._checked(GroupFits(fits, in_order(fits.failures), selection, origin))
+        failures = in_order(fits.failures)
+        return self._checked(GroupFits(fits, failures, selection, origin, pools=fits.pools))
 
     def _checked(self, fitted: Fit | GroupFits) -> Fit | GroupFits:
         if self.options.get("strict"):

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -21,6 +22,7 @@ from .problem import Block, Problem
 from .screening import Screening, screen
 
 FEWEST_TO_FOLD = 15  # So many signed statistics share a sign once in 30,000 samples.
+_control_null = lru_cache(maxsize=1)(Control)  # Groups that share controls then share their cells.
 
 
 class Posed(NamedTuple):
@@ -96,9 +98,12 @@ class Analysis:
         blocks: Sequence[Block] = (),
         group: Hashable = (),
         n_excluded: int = 0,
+        may_be_constant: bool = False,
+        like: Problem | None = None,
     ) -> Posed:
-        """Check a sample, and settle its null."""
-        _check_sample(tally)
+        """Check a sample, and settle its null; or take it as complete, and `like` one that was."""
+        if not (may_be_constant and tally.n) or self.estimator.literal:
+            _check_sample(tally)
         if len(blocks) == 1:
             raise InputError("a block bootstrap needs several blocks, but all rows are in one")
         if isinstance(self.n_tests, Mapping) and group == ():
@@ -107,19 +112,20 @@ class Analysis:
         if n_tests is not None and n_tests > tally.n and (self.empirical or blocks):
             needs = "an empirical null" if self.empirical else "a block bootstrap"
             raise InputError(f"{needs} needs all the tests, but n_tests says that some are missing")
-        null, alternative = self._null_of(tally, control)
-        if self.has_se:
+        null, alternative = (like.null, like.alternative) if like else self._null_of(tally, control)
+        if self.has_se and not like:
             _refuse_ratios(tally, self.null)
         test = tally if n_tests is None else complete(tally, null, alternative, n_tests)
         problem = Problem(test, null, alternative, None if test is tally else tally)
-        screening = screen(problem, is_complete=n_tests is not None, needs_pi0=self.pi0 is None)
+        is_complete = bool(like or n_tests) or tally.n == 1  # One row has no gap to show.
+        screening = screen(problem, is_complete, needs_pi0=self.pi0 is None)
         return Posed(problem, screening, n_excluded, blocks)
 
     def _null_of(self, tally: Tally, control: Tally | None) -> tuple[Null, Alternative]:
         if self.null is None:
             if control is None or control.n == 0:
                 raise InputError("there are no controls: no control row has a value")
-            return Control(control), self.alternative
+            return _control_null(control), self.alternative
         if tally.low[0] >= 0:
             _refuse_pvalues(tally, self.null)
             signed = isinstance(self.null, Normal | StudentT) and not self.empirical

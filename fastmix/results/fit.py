@@ -1,7 +1,7 @@
 """The result of fitting a two-component mixture."""
 
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +12,7 @@ from ..base.errors import InputError
 from ..base.resampling import Seed
 from ..base.workers import Workers
 from ..models.analysis import Posed
+from ..models.borrowing import Borrowed
 from ..models.bound import lower_bound
 from ..models.estimators import Estimator, Mle
 from ..models.problem import Estimate, Problem
@@ -56,6 +57,7 @@ class Fit(Annotating):
     posed: Posed
     selection: Selection
     origin: Origin
+    borrowed: Borrowed | None = field(default=None, kw_only=True)  # From the other groups.
 
     @property
     def problem(self) -> Problem:
@@ -133,7 +135,8 @@ class Fit(Annotating):
 
     @cached_property
     def rule(self) -> ScoreRule:
-        return ScoreRule(self.problem, self.estimate, self.screening, self.fixed_pi0)
+        own = self.problem, self.estimate, self.screening, self.fixed_pi0
+        return ScoreRule(*own, borrowed=self.borrowed)
 
     @cached_property
     def _table(self) -> ScoreTable:

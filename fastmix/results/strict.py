@@ -14,3 +14,6 @@ def check_strictly(fitted: Any) -> None:
             if isinstance(note, Contradiction):
                 place = "" if fit is fitted else f" in the group {group_name(group)!r}"
                 raise ContradictedError(f"strict: the model is contradicted{place}. {note}")
+    for note in getattr(fitted, "notes", ()):  # Of the groups taken together.
+        if isinstance(note, Contradiction):
+            raise ContradictedError(f"strict: the model is contradicted. {note}")

@@ -1,12 +1,13 @@
 """What a fit's per-row scores are."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from ..kernels.jit import Floats
+from ..models.borrowing import Borrowed
 from ..models.problem import Estimate, Problem
 from ..models.screening import Screening
 from ..nulls.known import PValue
@@ -39,6 +40,7 @@ class ScoreRule:
     estimate: Estimate
     screening: Screening
     fixed_pi0: float | None  # Asks for the q-values of other tools, with none of our safeguards.
+    borrowed: Borrowed | None = field(default=None, kw_only=True)
 
     @property
     def tally(self) -> Tally:
@@ -88,9 +90,12 @@ class ScoreRule:
             return 1.0
         n, top = problem.test.n, screening.top
         cut = top * min(screening.problem.pooled, 0.5)
-        is_exact = problem.null.discrete or (self._shift > 0 and not self.is_coarse)
-        pi0 = storey(self._cautious, cut, top, n, problem.noise, is_exact)
+        pi0 = storey(self._cautious, cut, top, n, problem.noise, self.is_exact_for_ties)
         return pi0 if screening.adaptive else max(pi0, 1.0)
+
+    @property
+    def is_exact_for_ties(self) -> bool:
+        return self.problem.null.discrete or (self._shift > 0 and not self.is_coarse)
 
     @cached_property
     def _adjusted(self) -> Floats:
@@ -123,11 +128,12 @@ class ScoreRule:
         return self.problem.null.pvalue(x, self.problem.alternative)
 
     def lfdr(self, x: Floats) -> Floats:
-        if self.pi0 == 0:
-            return np.zeros_like(x)
         if self.rounding and isinstance(self.problem.null, PValue):
             x = np.maximum(x, self.rounding / 2)  # The middle of what a 0 stands for.
-        return np.minimum(self.pi0 * self.estimate.null_ratio(x), 1)
+        own = np.zeros_like(x)
+        if self.pi0 != 0:
+            own = np.minimum(self.pi0 * self.estimate.null_ratio(x), 1)
+        return own if self.borrowed is None else self.borrowed.blend(own, x)
 
     def qvalue(self, x: Floats, pvalue: Floats) -> Floats:
         if self._shift:

@@ -48,7 +48,7 @@ def write_estimate(out: Writer, estimate: Estimate) -> None:
     if isinstance(estimate, CdfEstimate):
         out.add(
             "cdf",
-            cells=_write_cells(out, estimate.cells),
+            cells=write_cells(out, estimate.cells),
             null_over_mixture=estimate.null_ratios,
             alpha=estimate.alpha_star,
             raw_pi1=estimate.raw_pi1,
@@ -81,7 +81,7 @@ def write_estimate(out: Writer, estimate: Estimate) -> None:
         write_tilt(out, estimate)
 
 
-def _write_cells(out: Writer, cells: Cells) -> int:
+def write_cells(out: Writer, cells: Cells) -> int:
     null = write_null(out, cells.null)
     columns = {"edges": cells.edges, "null_mass": cells.mass, "added_controls": cells.pseudo_counts}
     key = "cells", null, cells.centre, cells.edges.tobytes()  # These decide the rest.
@@ -93,7 +93,7 @@ class Estimates:
 
     def __init__(self, tables: Rows, nulls: Sequence[Null], method: Any) -> None:
         self._tables, self._method = tables, method
-        self._cells = [_read_cells(row, nulls) for row in tables["cells"]]
+        self.cells = [_read_cells(row, nulls) for row in tables["cells"]]
         self._smooth_controls = cache(Density.of)
 
     def read(self, index: int, pi1: float, problem: Problem) -> Estimate:
@@ -109,7 +109,7 @@ class Estimates:
         return read_tilt(tables, index, pi1, problem, method)
 
     def _cdf(self, row: Any, pi1: float, problem: Problem) -> Estimate:
-        cells, ratios = self._cells[row.cells], row.null_over_mixture
+        cells, ratios = self.cells[row.cells], row.null_over_mixture
         is_match = len(ratios) == len(cells.mass) and cells.null == problem.null
         require(is_match, "a curve does not match its cells")
         numbers = pi1, row.alpha, row.raw_pi1, row.raw_error, row.n

@@ -84,6 +84,34 @@ TABLES: Mapping[str, Mapping[str, Column]] = {
         "notes": listed(TEXT),
         "contradicts": listed(FLAG),
     },
+    # One for each column of statistics with groups: all their p-values, for the overall q-values.
+    "pools": {
+        "first_fit": row("fits"),
+        "pvalues": SAMPLE,
+        "n_tests": POSITIVE,
+        "qvalue_factor": SOME_SHARE,
+        "shared": optional(row("shared_rules")),  # Gives the p-values of all fits but those apart.
+        "apart": listed(row("fits")),
+        "absent_groups": AMOUNT,
+        "notes": listed(TEXT),
+        "contradicts": listed(FLAG),
+    },
+    "shared_rules": {
+        "rows": SAMPLE,
+        "null": NULL,
+        "alternative": TEXT,
+        "cut_at": SOME_SHARE,
+        "rounding": AMOUNT,
+        "refusal": optional(TEXT),
+    },
+    # A fit's local FDR is this curve times `pull`, and its own times the rest.
+    "borrowed": {
+        "fit": row("fits"),
+        "cells": row("cells"),
+        "of_z_scores": FLAG,
+        "lfdr": listed(SHARE),
+        "pull": SHARE,
+    },
     "cells": {
         "null": NULL,
         "edges": listed(NUMBER, is_sorted=True),
