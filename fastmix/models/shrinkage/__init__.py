@@ -1,0 +1,1 @@
+"""Shrinkage of effects: a point null plus a mixture of normals."""
