@@ -16,7 +16,8 @@ from .scorer import ScoreColumns
 
 NAMES = ("posterior_mean", "posterior_sd", "lfsr", "svalue", "lfdr")
 SHRINKAGE_COLUMNS = ScoreColumns(dict.fromkeys(NAMES, "float64"), {})
-UNTABLED_SHARE = 1e-3  # Of the rows, at each end of the range of se.
+TABLE_ERROR = 5e-4  # In units of se, or of probability.
+UNTABLED_SHARE = 5e-3  # Of the rows, at each end of the range of se.
 MOST_NODES = 1 << 20
 POINTS_PER_CELL = 8
 DIRECT_CHUNK = 1 << 13
@@ -71,18 +72,30 @@ class Posteriors:
 
     @classmethod
     def of(cls, prior: Prior, tally: EffectTally) -> "Posteriors":
-        """With a table if the fitted rows outnumber its nodes. New rows have no say in that."""
+        """With a table if the fitted rows far outnumber its nodes. New rows have no say."""
         ends = tally.cells.se_quantiles(np.array([UNTABLED_SHARE, 1 - UNTABLED_SHARE]))
-        first, se = _nodes(ends[0] * 0.99, min(ends[1], 1e300) * 1.01, kernels.SE_NODE_BITS)
+        ends = ends.clip(1e-300, 1e300)
+        first, se = _nodes(ends[0] * 0.99, ends[1] * 1.01, kernels.SE_NODE_BITS)
         sizes = _nodes(Z_OFFSET, 8 * Z_OFFSET, kernels.Z_NODE_BITS)[1][:-1] - Z_OFFSET
         z = np.append(sizes, -sizes)
-        if len(se) * len(z) > min(tally.n, MOST_NODES):
+        if len(se) * len(z) > min(tally.n / 4, MOST_NODES):
             return cls(prior)
         table = np.empty((len(se), len(z), 5), np.float32)
         for rows in np.array_split(np.arange(len(se)), -(-len(se) * len(z) // DIRECT_CHUNK)):
             at = prior.posterior(np.tile(z, len(rows)), se[rows].repeat(len(z)))
             nodes = [at.mean, at.sd, *(np.log(np.maximum(chance, 1e-305)) for chance in at[2:])]
             table[rows] = np.stack(nodes, axis=1).reshape(len(rows), len(z), 5)
+
+        # Try the middle of each cell. A corner of NaN sends its rows to be worked out directly.
+        middles, is_rough = (z[1:] + z[:-1]) / 2, np.zeros(table.shape[:2], bool)
+        found = np.empty((4, len(middles)))
+        for row, middle in enumerate(se[:-1] + np.diff(se) / 2):
+            errors = np.full(len(middles), middle)
+            cls(prior, table, first).fill(middles, errors, *found)
+            at, found[:2] = prior.posterior(middles, errors), found[:2] / middle
+            exact = np.array([at.mean, at.sd, at.lfsr, at.null])
+            is_rough[row, :-1] = np.abs(found - exact).max(axis=0) > TABLE_ERROR
+        table[is_rough] = np.nan
         return cls(prior, table, first)
 
     def fill(self, z: Floats, se: Floats, *out: Floats) -> None:
@@ -97,7 +110,8 @@ class Posteriors:
         for start in range(0, len(left), DIRECT_CHUNK):
             rows = left[start : start + DIRECT_CHUNK]
             at = self.prior.posterior(z[rows], se[rows])
-            mean[rows], sd[rows] = at.mean * se[rows], at.sd * se[rows]
+            with np.errstate(over="ignore"):
+                mean[rows], sd[rows] = at.mean * se[rows], at.sd * se[rows]
             lfsr[rows], lfdr[rows] = at.lfsr, at.null
 
 
@@ -144,25 +158,25 @@ class Ranking:
 class ShrinkageScorer:
     posteriors: Posteriors
     ratios: Floats
+    df: float | None  # For all the rows, unless they have their own.
 
     needs_labels = False
 
     @property
     def identity(self) -> object:
-        prior = self.posteriors.prior
-        families = [[np.asarray(x).tolist() for x in vars(f).values()] for f in prior.families]
-        return prior.typical_se, prior.floor, families, self.ratios.tolist()
+        return self.posteriors.prior.identity, self.ratios.tolist(), self.df
 
     def fill(self, scores: Floats, *columns: Floats) -> None:
         """Score effects, se and perhaps df, into a row of `scores` for each of `NAMES`."""
         for start in range(0, scores.shape[1], CHUNK):
             rows = slice(start, start + CHUNK)
             mean, sd, lfsr, svalue, lfdr = scores[:, rows]
-            z, se = standardised(*(column[rows] for column in columns))
+            effects, se, *df = (column[rows] for column in columns)
+            z, se = standardised(effects, se, df[0] if df else self.df)
             self.posteriors.fill(z, se, mean, sd, lfsr, lfdr)
             kernels.look_up_svalues(lfsr, read_only(self.ratios), svalue)
             if (overflowed := np.isinf(z)).any():
-                mean[overflowed] = columns[0][rows][overflowed]
+                mean[overflowed] = effects[overflowed]
 
     def __call__(self, rows: Observations) -> ShrunkenEffects:
         scores = np.empty((len(NAMES), len(rows.values)))

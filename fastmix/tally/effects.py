@@ -8,10 +8,12 @@ import numpy as np
 
 from ..base.observations import Observations, normal_scores
 from ..kernels.effect_cells import (
+    LARGEST_Z,
     POSITION_BITS,
     SE_KEY_BITS,
     Z_OFFSET,
     count_effects,
+    position,
     standardise,
 )
 from ..kernels.jit import Floats, Ints, read_only
@@ -21,6 +23,7 @@ LEVELS = ((7, 4), (6, 4), (6, 3), (5, 3), (5, 2), (4, 2), *((4, b) for b in rang
 MOST_CELLS = 1 << 15
 MOST_SLOTS = 4 * MOST_CELLS
 CHUNK = 1 << 16
+REPRESENTATIVES = 64
 DF_UNIT = 2.0**-20  # Sums of 1 / df are in these, so that they are exact.
 
 
@@ -32,9 +35,23 @@ class EffectCells(NamedTuple):
     counts: Floats
 
     def se_quantiles(self, levels: Floats) -> Floats:
-        order = self.se.argsort()
+        return self.quantiles(self.se, levels)
+
+    def quantiles(self, values: Floats, levels: Floats) -> Floats:
+        """Over the rows, of a value for each cell."""
+        order = values.argsort()
         ranks = self.counts[order].cumsum()
-        return self.se[order][ranks.searchsorted(levels * ranks[-1])]
+        return values[order][ranks.searchsorted(levels * ranks[-1])]
+
+    @property
+    def effects(self) -> Floats:
+        with np.errstate(over="ignore"):
+            return self.z * self.se
+
+    @property
+    def representative_se(self) -> Floats:
+        """Errors that each stand for an equal share of the rows."""
+        return self.se_quantiles((np.arange(REPRESENTATIVES) + 0.5) / REPRESENTATIVES)
 
 
 def from_positions(positions: Floats | Ints) -> Floats:
@@ -44,7 +61,9 @@ def from_positions(positions: Floats | Ints) -> Floats:
     return np.maximum(bits.astype(np.int64), 1).view(np.float64)
 
 
-def standardised(effects: Floats, se: Floats, df: Floats | None = None) -> tuple[Floats, Floats]:
+def standardised(
+    effects: Floats, se: Floats, df: Floats | float | None = None
+) -> tuple[Floats, Floats]:
     """Each row's z and standard error; z is NaN if the row cannot be used.
 
     A t statistic becomes the z with the same tails, and its error widens to effect / z.
@@ -54,7 +73,7 @@ def standardised(effects: Floats, se: Floats, df: Floats | None = None) -> tuple
     standardise(effects, se, z)
     if df is None:
         return read_only(z), se
-    df = np.where(df > 0, df, np.nan)
+    df = np.broadcast_to(np.where(np.greater(df, 0), df, np.nan), z.shape)
     t = np.copysign(np.clip(np.abs(z), 1e-4, 1e150), z)  # t / z tends to a limit at zero.
     with np.errstate(all="ignore"):
         scores = normal_scores(t, df)
@@ -62,7 +81,7 @@ def standardised(effects: Floats, se: Floats, df: Floats | None = None) -> tuple
         far = np.flatnonzero(np.isinf(scores))
         squares = df[far] * np.log1p(t[far] ** 2 / df[far])
         scores[far] = np.copysign(np.sqrt(np.fmin(squares, t[far] ** 2)), t[far])
-        widening = t / scores
+        widening = np.where(np.isinf(df), 1, t / scores)
         se = se * widening
         return read_only(np.where(np.isfinite(se), z / widening, np.nan)), read_only(se)
 
@@ -98,6 +117,14 @@ class EffectTally:
         size = from_positions(along + z_sums / counts) - Z_OFFSET
         se = from_positions(across + se_sums / counts)
         return EffectCells(np.where(is_negative, -size, size), se, counts)
+
+    def is_sound(self) -> bool:
+        """Whether counting could have given these cells."""
+        (_, along, across), (counts, z_sums, se_sums) = self._corners(), self.sums
+        z_width, se_width = (2.0 ** (POSITION_BITS - bits) for bits in LEVELS[self.level])
+        has_z = (position(Z_OFFSET) <= along) & (along <= position(LARGEST_Z + Z_OFFSET))
+        is_inside = (z_sums <= counts * z_width) & (se_sums <= counts * se_width)
+        return bool((has_z & (across <= position(np.inf)) & is_inside).all())
 
     @property
     def bands(self) -> Ints:
@@ -146,7 +173,9 @@ class EffectTally:
 class EffectCounter:
     """Counts rows whose `values` are effects, with se and perhaps df `beside` them."""
 
-    def __init__(self) -> None:
+    def __init__(self, df: float | None = None) -> None:
+        """`df` is for all the rows."""
+        self._df = df
         self._tally = EffectTally(np.empty(0, np.int64), np.empty((3, 0)))
         self._table, self._room = np.empty(0), 0
         self._missing, self._unusable, self._inverse_df = 0, 0, 0.0
@@ -160,6 +189,7 @@ class EffectCounter:
     def _add(
         self, counts: Ints | None, effects: Floats, se: Floats, df: Floats | None = None
     ) -> None:
+        df = df if self._df is None else np.full(len(effects), self._df)
         z, se = standardised(effects, se, df)
 
         def total(values: Floats) -> float:

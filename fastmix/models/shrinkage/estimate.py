@@ -23,7 +23,7 @@ MARGIN = 5.0  # A candidate whose score is further behind has under 1% of the be
 MOST_FINALISTS = 12
 CELLS_PER_ROOT_N = 24  # Then binning moves a fit by much less than sampling does.
 FLOOR = 1e-5  # The flat density of z, times n.
-FAR_GAP, FAR_FROM, FAR_SHARE = 4.0, 32.0, 0.01
+FAR_GAP, FAR_FROM, FAR_SHARE = 4.0, 10.0, 0.01
 LARGEST_LOG_SE = 16.0
 CONSTANT_SE = 0.02  # Errors whose logarithms have a smaller SD are all alike.
 LARGEST_DRIFT = 0.05
@@ -42,8 +42,9 @@ def far_from(cells: EffectCells) -> float:
 def typical_se(cells: EffectCells) -> float:
     """The geometric mean of the middle half, which outliers and binning hardly move."""
     order = cells.se.argsort()
-    middle = np.diff((cells.counts[order].cumsum() / cells.counts.sum()).clip(0.25, 0.75), prepend=0.25)
-    return float(np.exp(2 * middle @ np.log(cells.se[order])))
+    ranks = cells.counts[order].cumsum() / cells.counts.sum()
+    shares = 2 * np.diff(ranks.clip(1 / 4, 3 / 4), prepend=1 / 4)
+    return float(np.exp(shares @ np.log(cells.se[order])))
 
 
 def _sample(tally: EffectTally, far: float, typical: float) -> Sample:
@@ -56,18 +57,25 @@ def _sample(tally: EffectTally, far: float, typical: float) -> Sample:
     return Sample(cells.z[kept], log_se, means[band], counts)
 
 
-def _alphas(sample: Sample, inverse_df: float) -> tuple[float, ...]:
-    """The ways in which effects may depend on their errors.
+def _spread(tally: EffectTally) -> float:
+    """Like the SD of log(se), but from quantiles."""
+    return float(np.ptp(np.log(tally.cells.se_quantiles(np.array([0.02, 0.98]))))) / 4
 
-    An error estimated on df degrees of freedom has a logarithm with variance 1 / (2 df), and null
-    rows have a large t when it is too small. So a step of one SD in log(se) changes the null's
-    scale by up to that variance over the SD. Where this would pass for signal, only z is used.
+
+def has_noisy_errors(tally: EffectTally) -> bool:
+    """Whether the errors are estimated so roughly that the prior must be of z alone.
+
+    An error on df degrees of freedom has a logarithm of variance 1 / (2 df), and null rows have a
+    large t when it is too small. A step of one SD in log(se) so changes the null's scale by up to
+    that variance over the SD, which a prior that depends on se would take for signal.
     """
-    low, high = sample.quantiles(np.array([0.02, 0.98]))
-    spread = (high - low) / 4
-    if inverse_df / 2 > LARGEST_DRIFT * max(spread, CONSTANT_SE):
+    return tally.inverse_df / tally.n / 2 > LARGEST_DRIFT * max(_spread(tally), CONSTANT_SE)
+
+
+def _alphas(tally: EffectTally) -> tuple[float, ...]:
+    if has_noisy_errors(tally):
         return (1.0,)
-    return ALPHAS if spread > CONSTANT_SE else (0.0,)
+    return ALPHAS if _spread(tally) > CONSTANT_SE else (0.0,)
 
 
 def _shapes(fitter: Fitter, centred: Candidate) -> list[Candidate]:
@@ -133,9 +141,8 @@ def estimate_prior(tally: EffectTally) -> Prior:
     far, typical = far_from(tally.cells), typical_se(tally.cells)
     whole = _sample(tally, far, typical)
     if not len(whole.z):
-        return Prior(typical, (), FLOOR)
-    alphas = _alphas(whole, tally.inverse_df / tally.n)
-    grids = [Grid(whole, alpha) for alpha in alphas]
+        return Prior(typical, (), FLOOR, far)
+    grids = [Grid(whole, alpha) for alpha in _alphas(tally)]
     coarse = _sample(tally.at(SCREENING), far, typical)
     screened = [each for grid in grids for each in _screen(coarse, grid, len(grids) > 1)]
     leaders = _leaders(screened, 2 + MARGIN + 1e-5 * whole.n)
@@ -149,4 +156,4 @@ def estimate_prior(tally: EffectTally) -> Prior:
             shares = fitter.fit(varying[0], ROUNDS).shares
             own = [replace(each, shares=shares) if each in varying else each for each in own]
         finalists += [fitter.fit(each) for each in sorted(own, key=lambda each: each.shape)]
-    return Prior(typical, _average(_leaders(finalists, MARGIN)), FLOOR / whole.n)
+    return Prior(typical, _average(_leaders(finalists, MARGIN)), FLOOR / whole.n, far)
