@@ -30,11 +30,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--prefix", default="", help="put before the names of the new columns")
     add("--report", metavar="FILE", help="write an HTML page with plots and diagnostics")
     options.add_save_argument(parser)
-    add(
-        "--strict",
-        action="store_true",
-        help="exit with status 3, and write nothing, if a note says that the model is contradicted",
-    )
+    options.add_strict_argument(parser)
 
     add = parser.add_argument_group("the estimator").add_argument
     add("-k", "--k", type=components, default=2, help="components: 1 to 6, or auto (default: 2)")
@@ -53,11 +49,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     from ..api.location import fit_location
-    from ..base.resampling import check_level, check_resamples
 
-    check_level(args.confidence_level)
-    if args.bootstrap is not None:
-        check_resamples(args.bootstrap)
+    options.check_resampling(args)
     options.check_side_outputs(args)
     bootstrap = None
     with options.cluster(args) as client:

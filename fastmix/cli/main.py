@@ -12,9 +12,16 @@ from typing import NoReturn
 from ..base.errors import ContradictedError, InputError
 from ..base.terminal import printable, without_keys
 from ..base.version import VERSION
-from . import demo, fit, location, score, study
+from . import demo, fit, location, score, shrink, study
 
-COMMANDS = {"demo": demo, "score": score, "fit": fit, "location": location, "study": study}
+COMMANDS = {
+    "demo": demo,
+    "score": score,
+    "fit": fit,
+    "shrink": shrink,
+    "location": location,
+    "study": study,
+}
 
 
 class _Parser(argparse.ArgumentParser):

@@ -72,6 +72,15 @@ def add_save_argument(parser: ArgumentParser) -> None:
     )
 
 
+def add_strict_argument(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--strict",
+        action="store_const",
+        const=True,
+        help="exit with status 3, and write nothing, if a note says that the model is contradicted",
+    )
+
+
 def add_bootstrap_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("bootstrap").add_argument
     add("--bootstrap", type=whole_number, metavar="N", help="give intervals from N resamples")
@@ -121,6 +130,16 @@ def cluster(args: Namespace) -> Iterator[Any]:
             raise InputError(
                 "several workers died on one task; they may need more memory"
             ) from None
+
+
+def check_resampling(args: Namespace) -> None:
+    """Refuse now what would otherwise fail after the output is written."""
+    from ..base.resampling import check_level, check_resamples, generator
+
+    check_level(args.confidence_level)
+    generator(args.rng)
+    if args.bootstrap is not None:
+        check_resamples(args.bootstrap)
 
 
 def check_side_outputs(args: Namespace) -> None:
