@@ -33,6 +33,15 @@ def normal_likelihoods(
             row[i] = max(exp(exponent) * scale / ROOT_2_PI, LEAST_LIKELIHOOD)
 
 
+@kernel
+def dilute(likelihoods: Likelihoods, shares: Floats, out: Likelihoods) -> None:
+    """Keep each cell's share of every component, and make the rest the first component."""
+    for j in range(len(likelihoods)):
+        null, row, diluted = likelihoods[0], likelihoods[j], out[j]
+        for i in range(len(shares)):
+            diluted[i] = shares[i] * row[i] + (1 - shares[i]) * null[i]
+
+
 @summing_kernel
 def mix(likelihoods: Likelihoods, weights: Floats) -> Floats:
     density = np.zeros(likelihoods.shape[1])
@@ -65,32 +74,35 @@ def _newton_step(hessian: Floats, chosen: Ints, gradient: Floats, weights: Float
 
     With the Hessian's Cholesky factor C, that is least squares of C'w on C'w0 + C^-1 gradient.
     Unit columns that cost nothing stand beside C, so that the fitted curve ends with w itself.
+    The solver starts from its first shape, so that one stands apart and always fits.
     """
-    k = len(chosen)
+    k = len(chosen) + 1
     shapes, target, precision = np.zeros((k, 2 * k)), np.zeros((1, 2 * k)), np.zeros((1, 2 * k))
-    for a in range(k):
-        rest = gradient[chosen[a]]
-        for b in range(a + 1):
-            entry = hessian[a, b] * (1 + 1e-11) + DAMPING if a == b else hessian[a, b]
+    shapes[0, 0] = target[0, 0] = precision[0, 0] = 1.0
+    for a in range(1, k):
+        rest = gradient[chosen[a - 1]]
+        for b in range(1, a + 1):
+            entry = hessian[a - 1, b - 1]
+            entry += DAMPING + 1e-11 * entry if a == b else 0.0
             for c in range(b):
                 entry -= shapes[a, c] * shapes[b, c]
             shapes[a, b] = math.sqrt(max(entry, DAMPING)) if a == b else entry / shapes[b, b]
             rest -= shapes[a, b] * target[0, b] if b < a else 0.0
         target[0, a], precision[0, a], shapes[a, k + a] = rest / shapes[a, a], 1.0, 1.0
-    for a in range(k):
-        for b in range(a + 1):
-            target[0, b] += shapes[a, b] * weights[chosen[a]]
+    for a in range(1, k):
+        for b in range(1, a + 1):
+            target[0, b] += shapes[a, b] * weights[chosen[a - 1]]
 
     starts, active = np.zeros(2, np.int64), np.zeros(k + 1, np.int64)
     starts[1] = k
-    free, work, curve = np.zeros(k), np.zeros((2 * k + 7, 2 * k)), np.zeros((1, 1, 2 * k))
-    spare = np.zeros((1, 1))
+    free, work = np.zeros(k), np.zeros((2 * k + 7, 2 * k))
+    spare, out = np.zeros((1, 1)), np.zeros((1, 1, 2 * k))
     least_squares(
-        shapes, free, starts, target, precision, free, 1e-8, False, active, work, curve, spare, spare
-    )  # fmt: skip
+        shapes, free, starts, target, precision, free, 1e-8, False, active, work, out, spare, spare
+    )
     change = np.zeros(len(weights))
-    for a in range(k):
-        change[chosen[a]] = max(curve[0, 0, k + a], 0.0) - weights[chosen[a]]
+    for a in range(1, k):
+        change[chosen[a - 1]] = max(out[0, 0, k + a], 0.0) - weights[chosen[a - 1]]
     return change
 
 

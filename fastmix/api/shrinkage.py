@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
+from math import inf
 from numbers import Real
 from typing import Any, TypedDict, Unpack, overload
 
@@ -131,7 +132,7 @@ def analyse(
     if output is None:
         return job.fit_table(source, selection)[0]
     with open_sink(source, output) as sink:
-        request = request_scores(sink, selection, options, SHRINKAGE_COLUMNS)
+        request = request_scores(sink, selection, job.options, SHRINKAGE_COLUMNS)
         fitted, reading = job.fit_table(source, selection, sink.survey(request.select))
         fitted.write(sink, selection, request, job.options, job.run, reading)
     return fitted
@@ -154,8 +155,9 @@ class _Job:
         df = float(given.pop("df")) if isinstance(given.get("df"), Real) else None
         if df is not None and not df > 0:
             raise InputError(f"df must be above zero, not {df:g}")
+        recorded = {**options, "df": "inf"} if df == inf else options  # JSON has no infinity.
         workers = Workers.of(given.get("threads"), given.get("client"))
-        return cls(given, df, workers, record_run(data, options, seed))
+        return cls(given, df, workers, record_run(data, recorded, seed))
 
     def fit_table(
         self, source: Source, selection: Selection, survey: Survey = NO_SURVEY
@@ -183,7 +185,9 @@ class _Job:
         if is_matrix:
             selection = replace(selection, several=tuple(map(str, range(values.shape[1]))))
         if (scratch := scratch_for(None, selection, self.workers)) is not None and values.size:
-            table = TableRows(*effect_source(values, columns, arrays), Workers(self.workers.threads))
+            table = TableRows(
+                *effect_source(values, columns, arrays), Workers(self.workers.threads)
+            )
             return self._fit_groups(table.by_group(scratch)[0], scratch, selection, origin)
         rows = ArrayRows([values, *columns], arrays.get("counts"), self.workers)
         tally = rows.count(partial(EffectCounter, self.df)).tests

@@ -115,7 +115,8 @@ def _draw_shrinkage(fit: ShrinkageFit, ax: "Axes") -> None:
     ax.plot(x, x, color=GREY, linewidth=0.9, linestyle="--", label="No shrinkage")
     errors = errors if errors[-1] > 1.1 * errors[0] else errors[1:2]
     for se, color in zip(errors, (BLUE, ORANGE, GREEN), strict=False):
-        shrunken = fit.prior.posterior(x / se, np.full(POINTS, se)).mean * se
+        z = x.clip(-1e6 * se, 1e6 * se) / se  # Further out, nothing is shrunk.
+        shrunken = x - z * se + fit.prior.posterior(z, np.full(POINTS, se)).mean * se
         ax.plot(x, shrunken, color=color, label=f"se = {se:.3g}")
     ax.set_xlim(-reach, reach)
     set_height(ax, -reach, reach)
@@ -146,8 +147,10 @@ def _draw_share(fit: ShrinkageFit, ax: "Axes") -> None:
     share = 1 - fit.pi0_at(se)
     ax.plot(se, share, color=BLUE, label="At this error")
     ax.plot(se[[0, -1]], [fit.pi1] * 2, color=GREY, linewidth=0.9, ls="--", label="Over all rows")
-    if high > 30 * low:
+    if high > 100 * low:
         ax.set_xscale("log")
+        ax.xaxis.set_major_formatter("{x:g}")
+        ax.xaxis.set_minor_formatter("")
     ax.set_xlim(se[0], se[-1])
     set_height(ax, 0, max(share.max(), fit.pi1, 0.01))
     finish(ax, _error(fit), "Non-null share")

@@ -245,7 +245,9 @@ class ShrinkageFit(Annotating):
         points = inference.band_points(self.prior, self.tally.cells)
         resampler = inference.resampler(self.tally, points)
         drawn = replicate(resampler, n_resamples, rng, Workers.of(threads, client))
-        plain = Bootstrap.of_percentiles(self._parameters, drawn, [inference.NOTE], confidence_level)
+        plain = Bootstrap.of_percentiles(
+            self._parameters, drawn, [inference.NOTE], confidence_level
+        )
         band = Band.of(points, drawn.curves, confidence_level)
         return ShrinkageBootstrap(**vars(plain), prior_band=band)
 
@@ -265,7 +267,11 @@ class ShrinkageFit(Annotating):
     def summary_row(self) -> dict[str, Any]:
         found = self.discoveries()
         row = {name: getattr(self, name, None) for name in _SUMMARY}
-        counts = {"discoveries": found.count, "negative": found.negative, "positive": found.positive}
+        counts = {
+            "discoveries": found.count,
+            "negative": found.negative,
+            "positive": found.positive,
+        }
         return row | counts | {"notes": " ".join(self.notes) or None}
 
     def to_dict(self) -> dict[str, Any]:

@@ -19,7 +19,11 @@ from ..kernels.effect_cells import (
 from ..kernels.jit import Floats, Ints, read_only
 
 # The bits of the mantissas of |z| + 4 and of se that a cell's rows share, from fine to coarse.
-LEVELS = ((7, 4), (6, 4), (6, 3), (5, 3), (5, 2), (4, 2), *((4, b) for b in range(1, -12, -1)))
+# At the first, each row of a small table has a cell to itself.
+LEVELS = (
+    *((7, 12), (7, 4), (6, 4), (5, 4), (5, 3), (5, 2), (4, 2)),
+    *((4, bits) for bits in range(1, -12, -1)),
+)
 MOST_CELLS = 1 << 15
 MOST_SLOTS = 4 * MOST_CELLS
 CHUNK = 1 << 16
@@ -90,13 +94,13 @@ def standardised(
 class EffectTally:
     """Cells in order of key, each with a count and the sums of its rows' positions within it.
 
-    Its level is the finest with at most `MOST_CELLS` cells. That depends only on the rows as a
-    whole, and the sums are whole numbers, so tallies add to the same result in any order.
+    Its `bits` are the finest of `LEVELS` with at most `MOST_CELLS` cells. That depends only on
+    the rows as a whole, and the sums are whole numbers, so tallies add alike in any order.
     """
 
     keys: Ints
     sums: Floats  # Three rows: the counts, and the sums for z and for se.
-    level: int = 0
+    bits: tuple[int, int] = LEVELS[0]
     missing: int = 0  # Rows without a finite effect.
     unusable: int = 0  # Rows with one, but no positive, finite se or df.
     inverse_df: float = 0.0  # The sum over the rows of 1 / df.
@@ -107,7 +111,7 @@ class EffectTally:
 
     def _corners(self) -> tuple[Ints, Ints, Ints]:
         """Whether z is negative, and the first positions of |z| and se."""
-        z_bits, se_bits = LEVELS[self.level]
+        z_bits, se_bits = self.bits
         signed, across = np.divmod(self.keys, 1 << SE_KEY_BITS)
         return signed & 1, signed >> 1 << POSITION_BITS - z_bits, across << POSITION_BITS - se_bits
 
@@ -121,7 +125,7 @@ class EffectTally:
     def is_sound(self) -> bool:
         """Whether counting could have given these cells."""
         (_, along, across), (counts, z_sums, se_sums) = self._corners(), self.sums
-        z_width, se_width = (2.0 ** (POSITION_BITS - bits) for bits in LEVELS[self.level])
+        z_width, se_width = (2.0 ** (POSITION_BITS - bits) for bits in self.bits)
         has_z = (position(Z_OFFSET) <= along) & (along <= position(LARGEST_Z + Z_OFFSET))
         is_inside = (z_sums <= counts * z_width) & (se_sums <= counts * se_width)
         return bool((has_z & (across <= position(np.inf)) & is_inside).all())
@@ -133,14 +137,14 @@ class EffectTally:
 
     def slack(self) -> Floats:
         """How far each cell's mean z is from the nearer of its edges."""
-        along, width = self._corners()[1], 1 << POSITION_BITS - LEVELS[self.level][0]
+        along, width = self._corners()[1], 1 << POSITION_BITS - self.bits[0]
         size = np.abs(self.cells.z) + Z_OFFSET
         return np.minimum(size - from_positions(along), from_positions(along + width) - size)
 
-    def at(self, level: int) -> "EffectTally":
-        """At a level that is no finer, with equal keys merged."""
-        level = max(level, self.level)
-        z_shift, se_shift = (POSITION_BITS - bits for bits in LEVELS[level])
+    def at(self, z_bits: int, se_bits: int) -> "EffectTally":
+        """With at most these bits, and equal keys merged."""
+        bits = min(z_bits, self.bits[0]), min(se_bits, self.bits[1])
+        z_shift, se_shift = POSITION_BITS - bits[0], POSITION_BITS - bits[1]
         is_negative, along, across = self._corners()
         keys = (2 * (along >> z_shift) + is_negative) << SE_KEY_BITS | across >> se_shift
         counts, z_sums, se_sums = self.sums
@@ -148,13 +152,24 @@ class EffectTally:
         se_sums = se_sums + counts * (across & (1 << se_shift) - 1)
         keys, cell = np.unique(keys, return_inverse=True)
         sums = np.array([np.bincount(cell, x, len(keys)) for x in (counts, z_sums, se_sums)], float)
-        return replace(self, keys=keys, sums=sums, level=level)
+        return replace(self, keys=keys, sums=sums, bits=bits)
 
-    def within(self, most_cells: int) -> "EffectTally":
-        tally = self
-        while len(tally.keys) > most_cells and tally.level + 1 < len(LEVELS):
-            tally = tally.at(tally.level + 1)
-        return tally
+    def rescaled(self, unit: float) -> "EffectTally":
+        """With se in another unit. Only at the first level is that as if the rows had been."""
+        z, se, counts = self.cells
+        with np.errstate(over="ignore"):
+            ratios = (se / unit).clip(1e-300, 1e300)
+        table = np.zeros(4 << (2 * len(z)).bit_length())
+        rows = map(read_only, (z, ratios, counts.astype(np.int64)))
+        count_effects(*rows, *self.bits, table, len(z))
+        return EffectTally.of_table(table, self.bits)
+
+    @classmethod
+    def of_table(cls, table: Floats, bits: tuple[int, int]) -> "EffectTally":
+        """From the slots of `count_effects`."""
+        slots = table.reshape(-1, 4)
+        taken = slots[slots[:, 0] != 0].T
+        return cls(taken[0].astype(np.int64), taken[1:], bits).at(*bits)
 
     def resampled(self, counts: Floats) -> "EffectTally":
         """With other counts at the same means."""
@@ -163,11 +178,14 @@ class EffectTally:
         return replace(self, keys=self.keys[kept], sums=sums)
 
     def __add__(self, other: "EffectTally") -> "EffectTally":
-        level = max(self.level, other.level)
-        a, b = (each if each.level == level else each.at(level) for each in (self, other))
+        bits = min(self.bits, other.bits)
+        a, b = (each if each.bits == bits else each.at(*bits) for each in (self, other))
         totals = a.missing + b.missing, a.unusable + b.unusable, a.inverse_df + b.inverse_df
-        both = EffectTally(np.append(a.keys, b.keys), np.hstack([a.sums, b.sums]), level, *totals)
-        return both.at(level).within(MOST_CELLS)
+        both = EffectTally(np.append(a.keys, b.keys), np.hstack([a.sums, b.sums]), bits, *totals)
+        for level in LEVELS[LEVELS.index(bits) :]:
+            if len((both := both.at(*level)).keys) <= MOST_CELLS:
+                break
+        return both
 
 
 class EffectCounter:
@@ -208,14 +226,13 @@ class EffectCounter:
                 self._empty_table()
                 slots = min(MOST_SLOTS, 1 << (4 * (len(z) + len(self._tally.keys))).bit_length())
                 self._table, self._room = np.zeros(4 * slots), slots // 2
-            bits = LEVELS[self._tally.level]
+            bits = self._tally.bits
             done, self._room = count_effects(z, se, left, *bits, self._table, self._room)
             z, se, left = z[done:], se[done:], left[done:]
 
     def _empty_table(self) -> None:
-        slots = self._table.reshape(-1, 4)
-        if (taken := slots[slots[:, 0] != 0].T).size:
-            self._tally += EffectTally(taken[0].astype(np.int64), taken[1:], self._tally.level)
+        if len(self._table):
+            self._tally += EffectTally.of_table(self._table, self._tally.bits)
         self._table, self._room = np.empty(0), 0
 
     def tally(self) -> EffectTally:

@@ -7,13 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ...kernels.jit import Floats
-from ...kernels.mixing import Likelihoods, fit_shares, fit_weights, mix, normal_likelihoods
+from ...kernels.mixing import Likelihoods, dilute, fit_shares, fit_weights, mix, normal_likelihoods
 from .prior import Family
 
 PSEUDO_ROWS = 8.0  # Known to be null. Of priors that fit alike, they pick the most cautious.
 GRID_REACH = 3.0  # In octaves. A grid skips the stretches that are further than this below any row.
 NEIGHBOURLY_ROWS = 3.0  # They hold a share to its neighbours, where the data say nothing of it.
-ROUNDS = 4  # Of fitting the shares and the weights in turn.
+MOST_ROUNDS, LEAST_GAIN = 30, 0.005  # Of fitting the shares and the weights in turn.
 
 
 class Shape(NamedTuple):
@@ -31,7 +31,7 @@ class Sample:
     """Cells in order of `log_se`, the logarithm of their standard error over the typical one.
 
     Shares vary with `band`, its mean over all the cells of that range of se. A cell's own mean
-    would betray its z: crowded cells have theirs in the middle of the range, and sparse ones do not.
+    would betray its z: crowded cells have theirs in the middle of the range, unlike sparse ones.
     """
 
     z: Floats
@@ -44,7 +44,9 @@ class Sample:
         return float(self.counts.sum())
 
     def quantiles(self, levels: Floats) -> Floats:
-        return np.interp(levels * self.n, self.counts.cumsum() - self.counts / 2, self.log_se)
+        bands, starts = np.unique(self.band, return_index=True)
+        counts = np.add.reduceat(self.counts, starts)
+        return np.interp(levels * self.n, counts.cumsum() - counts / 2, bands)
 
 
 class Grid:
@@ -139,18 +141,20 @@ class Fitter:
         return Candidate(self.grid, shape, np.zeros(1), np.ones(1), weights)
 
     def fit(self, guess: Candidate, rounds: int = 0) -> Candidate:
-        """Fit the weights; or, for some `rounds`, the shares and then the weights."""
+        """Fit the weights; or, for at most some `rounds`, the shares and then the weights."""
         matrix, counts = self._likelihoods(guess.shape), np.append(self.sample.counts, PSEUDO_ROWS)
         knots, shares, weights = guess.knots, guess.shares, guess.weights.copy()
-        for _ in range(max(rounds, 1)):
-            if rounds and weights[1:].any():
-                shares, weights = _fit_shares(self.sample, matrix, knots, shares, weights)
-            varied = matrix
-            if len(knots) > 1:
-                share = np.append(np.interp(self.sample.band, knots, shares), 1).astype(np.float32)
-                varied = matrix * share
-                varied += (1 - share) * matrix[0]
-            log_likelihood = fit_weights(varied, counts, weights)
+        if len(knots) == 1:
+            log_likelihood = fit_weights(matrix, counts, weights)
+        else:
+            log_likelihood, varied = -np.inf, np.empty_like(matrix)
+            for _ in range(max(rounds, 1)):
+                if rounds and weights[1:].any():
+                    shares, weights = _fit_shares(self.sample, matrix, knots, shares, weights)
+                dilute(matrix, np.append(np.interp(self.sample.band, knots, shares), 1), varied)
+                before, log_likelihood = log_likelihood, fit_weights(varied, counts, weights)
+                if abs(log_likelihood - before) < LEAST_GAIN:
+                    break
         score = log_likelihood / 2 - _cost(guess, self.sample.n * weights[1:])
         return replace(guess, shares=shares, weights=weights, score=score)
 
@@ -169,7 +173,10 @@ def _fit_shares(
 ) -> tuple[Floats, Floats]:
     """The best non-null share at each knot, for the same non-null effects."""
     non_null = weights[1:].sum()
-    signal, shares = np.append(0, weights[1:] / non_null), (shares * non_null).clip(1e-12, 1 - 1e-12)
+    signal, shares = (
+        np.append(0, weights[1:] / non_null),
+        (shares * non_null).clip(1e-12, 1 - 1e-12),
+    )
     densities = matrix[0, :-1].astype(float), mix(matrix, signal)[:-1]
     place = np.interp(sample.band, knots, np.arange(len(knots)))
     fit_shares(*densities, sample.counts, place, NEIGHBOURLY_ROWS, shares)

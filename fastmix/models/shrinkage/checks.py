@@ -14,7 +14,7 @@ FEWEST_RATIOS = 20
 RATIO_MEDIANS = (0.7, 1.4)
 FEW_ROWS = 200
 MIDDLE = np.arange(-4, 4.25, 0.5)  # Edges of z. Cells end there too, at every level of a tally.
-MISPLACED_SHARE = 0.03
+MISPLACED_SHARE, HOLE_SHARE = 0.03, 0.01
 
 
 def check_effects(tally: EffectTally) -> None:
@@ -44,21 +44,32 @@ def histogram(cells: EffectCells, prior: Prior, edges: Floats) -> tuple[Floats, 
 
 
 def _misfit(cells: EffectCells, prior: Prior) -> Iterator[str]:
-    """Any prior predicts a smooth histogram of z that is at least as wide as the null's."""
+    """Any prior predicts a smooth histogram of z that is at least as wide as the null's.
+
+    Rows that were picked by their z are refused, since most of their signs would be called.
+    """
     seen, expected = histogram(cells, prior, MIDDLE)
     misplaced, n = np.abs(seen - expected).sum() / 2, seen.sum()
     # By chance, that has a mean of 0.4 sum(sqrt(expected)), and an SD of 0.3 sqrt(n).
     if misplaced <= MISPLACED_SHARE * n + 0.4 * np.sqrt(expected).sum() + np.sqrt(n):
         return
-    central = slice(len(seen) // 2 - 2, len(seen) // 2 + 2)
-    if cells.z.min() >= 0 or cells.z.max() <= 0:
-        cause = "All the effects have one sign: give them with their signs, and keep both."
-    elif seen[central].sum() < expected[central].sum() / 2:
-        cause = (
-            "Small effects seem to have been left out, which makes the rest look far surer than "
-            "they are: fit every row, and filter afterwards."
+    half, low, high = len(seen) // 2, cells.z.min(), cells.z.max()
+    central, lacking = slice(half - 1, half + 1), slice(half) if low >= 0 else slice(half, None)
+
+    def is_hole(bars: slice) -> bool:
+        return high - low > 1 and expected[bars].sum() > max(5 * seen[bars].sum(), HOLE_SHARE * n)
+
+    if (low >= 0 or high <= 0) and is_hole(lacking):
+        raise InputError(
+            "all the effects have one sign, though noise would give many the other: give every "
+            "row, with its sign"
         )
-    elif seen[central].sum() > expected[central].sum():
+    if is_hole(central):
+        raise InputError(
+            "effects near zero seem to have been left out, which would make the rest look far "
+            "surer than they are: give every row, and filter afterwards with keep"
+        )
+    if seen[central].sum() > expected[central].sum():
         cause = (
             "Too many lie near zero: the errors may be overstated (as with very low counts), or "
             "the effects already shrunken, or coarsely rounded. Shrinkage is then too strong."

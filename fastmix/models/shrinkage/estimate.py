@@ -5,7 +5,7 @@ shifted, and be more often null where the errors are large. Each candidate gets 
 exp(log-likelihood / 2 - cost). The likelihood is tempered because no candidate is quite right.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -13,18 +13,19 @@ import numpy as np
 from ...kernels.effect_cells import LARGEST_Z
 from ...kernels.jit import Floats
 from ...tally.effects import LEVELS, EffectCells, EffectTally
-from .candidates import ROUNDS, SHAPES, Candidate, Fitter, Grid, Sample
+from .candidates import MOST_ROUNDS, SHAPES, Candidate, Fitter, Grid, Sample
 from .prior import Family, Prior
 
 ALPHAS = (0.0, 0.25, 0.5, 0.75, 1.0)
 KNOTS = (2, 3, 5, 9, 17)
-SCREENING = LEVELS.index((4, 1))
+SCREENING = (4, 1)  # The bits of z and se.
+SCREENING_ROUNDS, SCREENING_ERROR = 4, 2.0
 MARGIN = 5.0  # A candidate whose score is further behind has under 1% of the best one's weight.
-MOST_FINALISTS = 12
-CELLS_PER_ROOT_N = 24  # Then binning moves a fit by much less than sampling does.
-FLOOR = 1e-5  # The flat density of z, times n.
+MOST_FINALISTS = 24
+FLOOR = 1e-10  # The flat density of z, times n.
 FAR_GAP, FAR_FROM, FAR_SHARE = 4.0, 10.0, 0.01
 LARGEST_LOG_SE = 16.0
+OFF_EDGE = 1.03  # The typical se may be that of many rows, so it must not be where cells meet.
 CONSTANT_SE = 0.02  # Errors whose logarithms have a smaller SD are all alike.
 LARGEST_DRIFT = 0.05
 
@@ -82,32 +83,40 @@ def _shapes(fitter: Fitter, centred: Candidate) -> list[Candidate]:
     return [centred, *(fitter.fit(fitter.start(shape, centred)) for shape in SHAPES[1:])]
 
 
-def _varying(fitter: Fitter, constant: Candidate) -> Candidate:
-    """Let the null share vary with se, between as many knots as pay their way."""
-    best = last = constant
-    for count in KNOTS:
-        knots = np.unique(fitter.sample.quantiles(np.linspace(0.02, 0.98, count)))
-        if len(knots) < 2:
+def _varying(fitter: Fitter, guess: Candidate, knots: list[Floats], rounds: int) -> list[Candidate]:
+    """Let the null share vary with se between ever more knots, until they no longer pay."""
+    found: list[Candidate] = []
+    for places in knots:
+        shares = np.interp(places, guess.knots, guess.shares)
+        found.append(guess := fitter.fit(replace(guess, knots=places, shares=shares), rounds))
+        if len(found) > 2 and guess.score < max(each.score for each in found) - MARGIN / 4:
             break
-        shares = np.interp(knots, last.knots, last.shares)
-        last = fitter.fit(replace(last, knots=knots, shares=shares), ROUNDS)
-        if best is constant or last.score > best.score:
-            best = last
-        elif count > 3:
-            break
-    return best
+    return found
 
 
-def _screen(sample: Sample, grid: Grid, may_vary: bool) -> Iterator[Candidate]:
-    fitter = Fitter(sample, grid)
+def _best(candidates: Iterable[Candidate]) -> Candidate:
+    return max(candidates, key=lambda each: each.score)
+
+
+def _screen(fitter: Fitter, knots: list[Floats]) -> Iterator[Candidate]:
     centred = fitter.fit(fitter.start(SHAPES[0]))
     yield from (constant := _shapes(fitter, centred))
-    if may_vary:
-        best = max(constant, key=lambda each: each.score)
-        varying = _varying(fitter, best)
-        if varying.score > best.score - MARGIN:
-            centred = fitter.fit(replace(centred, knots=varying.knots, shares=varying.shares))
-            yield from _shapes(fitter, centred)
+    if knots:
+        varying = _best(_varying(fitter, _best(constant), knots, SCREENING_ROUNDS))
+        centred = fitter.fit(replace(centred, knots=varying.knots, shares=varying.shares))
+        yield from _shapes(fitter, centred)
+
+
+def _refine(fitter: Fitter, leaders: list[Candidate], knots: list[Floats]) -> Iterator[Candidate]:
+    """Coarse cells blur a steep share, so the knots are chosen afresh, for the best shape."""
+    varying = [each for each in leaders if len(each.knots) > 1]
+    yield from (fitter.fit(each) for each in leaders if each not in varying)
+    if not varying:
+        return
+    for fitted in _leaders(_varying(fitter, varying[0], knots, MOST_ROUNDS), MARGIN):
+        yield fitted
+        for other in varying[1:]:
+            yield fitter.fit(replace(other, knots=fitted.knots, shares=fitted.shares))
 
 
 def _leaders(candidates: list[Candidate], margin: float) -> list[Candidate]:
@@ -139,21 +148,24 @@ def _join(families: list[Family]) -> Family:
 def estimate_prior(tally: EffectTally) -> Prior:
     """Screen the candidates on coarse cells, then refit the best on fine ones and average them."""
     far, typical = far_from(tally.cells), typical_se(tally.cells)
-    whole = _sample(tally, far, typical)
+    alphas, centre = _alphas(tally), typical
+    if tally.bits == LEVELS[0]:  # Then cells can be cut at the same rows, whatever the units.
+        tally, centre = tally.rescaled(typical / OFF_EDGE), OFF_EDGE
+    whole = _sample(tally, far, centre)
     if not len(whole.z):
         return Prior(typical, (), FLOOR, far)
-    grids = [Grid(whole, alpha) for alpha in _alphas(tally)]
-    coarse = _sample(tally.at(SCREENING), far, typical)
-    screened = [each for grid in grids for each in _screen(coarse, grid, len(grids) > 1)]
-    leaders = _leaders(screened, 2 + MARGIN + 1e-5 * whole.n)
+    grids = [Grid(whole, alpha) for alpha in alphas]
+    knots = [np.unique(whole.quantiles(np.linspace(0.02, 0.98, count))) for count in KNOTS]
+    knots = [places for places in knots if len(places) > 1 and len(grids) > 1]
+    coarse = _sample(tally.at(*SCREENING), far, centre)
+    screened = [each for grid in grids for each in _screen(Fitter(coarse, grid), knots)]
+    leaders = _leaders(screened, MARGIN + SCREENING_ERROR * (1 + whole.n / 1e5))
 
-    fine = _sample(tally.within(int(2000 + CELLS_PER_ROOT_N * whole.n**0.5)), far, typical)
-    finalists = []
+    # Cells of width h take h**2 / 12 from the variance of z, which n rows give to sqrt(2 / n).
+    z_bits = 5 if whole.n < 1e5 else 6 if whole.n < 1e7 else 7
+    fine = _sample(tally.at(z_bits, 4), far, centre)
+    finalists: list[Candidate] = []
     for grid in grids:
-        fitter = Fitter(fine, grid, keeps_all=False)
         own = [each for each in leaders if each.grid is grid]
-        if varying := [each for each in own if len(each.knots) > 1]:
-            shares = fitter.fit(varying[0], ROUNDS).shares
-            own = [replace(each, shares=shares) if each in varying else each for each in own]
-        finalists += [fitter.fit(each) for each in sorted(own, key=lambda each: each.shape)]
+        finalists += _refine(Fitter(fine, grid, keeps_all=False), own, knots)
     return Prior(typical, _average(_leaders(finalists, MARGIN)), FLOOR / whole.n, far)

@@ -11,7 +11,7 @@ from .estimate import estimate_prior
 from .prior import Prior
 
 PARAMETERS = ("pi1", "pi0", "effect_rms")
-BAND_POINTS = 80  # An even number, so that none is at the step at zero.
+BAND_POINTS = 40  # On each side of the step at zero.
 NOTE = (
     "The intervals are for the share that can be told from zero. Effects much smaller than their "
     "errors count as null, so the true pi1 can be far higher."
@@ -34,7 +34,8 @@ def effect_range(prior: Prior, cells: EffectCells) -> float:
 
 
 def band_points(prior: Prior, cells: EffectCells) -> Floats:
-    return np.linspace(-1, 1, BAND_POINTS) * effect_range(prior, cells)
+    sizes = np.linspace(1e-9, 1, BAND_POINTS) * effect_range(prior, cells)
+    return np.append(-sizes[::-1], sizes)
 
 
 def parameters(prior: Prior, cells: EffectCells) -> dict[str, float]:

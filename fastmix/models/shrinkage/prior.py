@@ -69,7 +69,9 @@ class Normals(NamedTuple):
 
     def _total(self, function: Callable[[Floats], Floats], x: Floats) -> Floats:
         with np.errstate(all="ignore"):
-            totals = [(self.weights * function((at - self.means) / self.sds)).sum() for at in x.flat]
+            totals = [
+                (self.weights * function((at - self.means) / self.sds)).sum() for at in x.flat
+            ]
         return np.where(np.isnan(x), np.nan, np.reshape(totals, x.shape))
 
     def cdf(self, x: Floats) -> Floats:

@@ -31,8 +31,8 @@ def _write_fit(out: Writer, fit: ShrinkageFit) -> None:
     tally, prior = fit.tally, fit.prior
     out.add(
         "shrinkage",
-        z_bits=LEVELS[tally.level][0],
-        se_bits=LEVELS[tally.level][1],
+        z_bits=tally.bits[0],
+        se_bits=tally.bits[1],
         keys=tally.keys,
         counts=tally.sums[0],
         z_sums=tally.sums[1],
@@ -63,7 +63,7 @@ def _read_fit(
     sums, bits = (row.counts, row.z_sums, row.se_sums), (row.z_bits, row.se_bits)
     require(bits in LEVELS and all(0 < len(x) == len(row.keys) for x in sums), "cells are missing")
     lost = row.missing, row.unusable, row.inverse_df
-    tally = EffectTally(row.keys, np.array(sums, float), LEVELS.index(bits), *lost)
+    tally = EffectTally(row.keys, np.array(sums, float), bits, *lost)
     require(tally.is_sound(), "a cell is out of range")
     prior = Prior(row.typical_se, tuple(families[i] for i in row.families), row.floor, row.far)
     require(sum(f.weights.sum() for f in prior.families) < 1 + 1e-6, "the weights exceed 1")
