@@ -2,7 +2,7 @@
 
 import math
 from argparse import ArgumentParser, Namespace
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from ..base.errors import InputError
@@ -25,7 +25,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add(
         "--df",
         action=options.Once,
-        type=_number_or_name,
+        type=number_or_name,
         metavar="NAME",
         help="with --null t: this column of degrees of freedom",
     )
@@ -51,12 +51,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--report", metavar="FILE", help="write an HTML page with plots and diagnostics")
     options.add_save_argument(parser)
     add("--summary", metavar="FILE", help="write a table with a row for each group")
-    add(
-        "--strict",
-        action="store_const",
-        const=True,
-        help="exit with status 3, and write nothing, if a note says that the model is contradicted",
-    )
+    options.add_strict_argument(parser)
 
     add = parser.add_argument_group(
         "the null (give --null, --control or --control-where)"
@@ -110,7 +105,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     options.add_run_arguments(parser)
 
 
-def _number_or_name(text: str) -> float | str:
+def number_or_name(text: str) -> float | str:
     try:
         return float(text)
     except ValueError:
@@ -127,14 +122,19 @@ def run(args: Namespace) -> None:
     keywords = {name: value for name in names if (value := getattr(args, name, None)) is not None}
     for name in keywords.keys() & {"by", "block", "covariate", "compete"}:
         keywords[name] = options.split_names(keywords[name])
+    output = getattr(args, "output", None)
+    fit_and_report(args, lambda c: analyse(args.inputs, keywords | {"client": c}, output, args.rng))
+
+
+def fit_and_report(args: Namespace, fit: Callable[[Any], Any]) -> None:
+    """`fit` takes the Dask client, or None."""
     with options.cluster(args) as client:
-        keywords["client"] = client
-        fitted: Any = analyse(args.inputs, keywords, getattr(args, "output", None), args.rng)
+        fitted, is_tested = fit(client), getattr(args, "goodness_of_fit", None)
         args.grouped = isinstance(fitted, Mapping)
         if args.save_fit:
             fitted.save(args.save_fit)
         shared = {"rng": args.rng, "threads": args.threads, "client": client}
-        bootstrap, tests = None, _test_fits(fitted, args, shared) if args.goodness_of_fit else {}
+        bootstrap, tests = None, _test_fits(fitted, args, shared) if is_tested else {}
         if args.bootstrap:
             level = args.confidence_level
             bootstrap = fitted.bootstrap(args.bootstrap, confidence_level=level, **shared)
@@ -154,13 +154,11 @@ def run(args: Namespace) -> None:
 
 def _check_flags(args: Namespace) -> None:
     """Refuse now what would otherwise fail after the output is written."""
-    from ..base.resampling import check_level, check_resamples, generator
+    from ..base.resampling import check_resamples
 
-    check_level(args.confidence_level)
-    generator(args.rng)
-    for n_resamples in (args.bootstrap, args.goodness_of_fit):
-        if n_resamples is not None:
-            check_resamples(n_resamples)
+    options.check_resampling(args)
+    if args.goodness_of_fit is not None:
+        check_resamples(args.goodness_of_fit)
     if args.goodness_of_fit and args.method not in ("mle", "mhde"):
         raise InputError("--goodness-of-fit needs --method mle or mhde")
     if args.bootstrap and args.pi0 is not None:
@@ -187,7 +185,7 @@ def _save_summary(fitted: Any, bootstrap: Any, args: Namespace) -> None:
     from ..io import write_table
     from ..results.groups import summary_columns
 
-    table = fitted.summary if args.grouped else None
+    table = getattr(fitted, "summary", None)
     columns = summary_columns([fitted]) if table is None else options.columns_of(table)
     if bootstrap is not None:
         each = (

@@ -6,6 +6,7 @@ from .dominance import plot_fit
 from .influence import check_figure, plot_influence, save_influence
 from .location import plot_location
 from .report.write import write_report
+from .shrinkage import plot_shrinkage
 
 __all__ = [
     "check_figure",
@@ -13,6 +14,7 @@ __all__ = [
     "plot_fit",
     "plot_influence",
     "plot_location",
+    "plot_shrinkage",
     "require_matplotlib",
     "save_influence",
     "write_report",

@@ -104,7 +104,7 @@ class Annotating(Savable, ABC):
         """Add the fit's scores to a table, which need not be the fitted one.
 
         They are `qvalue`, `lfdr` and `posterior`; of a location fit, `posterior1`, ... and
-        `component`.
+        `component`; and of a prior, `posterior_mean`, `posterior_sd`, `lfsr`, `svalue` and `lfdr`.
 
         The table is read by the fit's own `column`, `se`, `df`, `covariate`, `where` and `by`,
         unless they are given here; `where=[]` scores every row.

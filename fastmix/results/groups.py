@@ -32,6 +32,7 @@ from .keyed_scoring import keyed_scorer
 from .summary import merge_alike, wrap_note
 
 Result = TypeVar("Result")
+Fitted = TypeVar("Fitted", bound=Any)
 
 FDR = 0.05
 GROUPS_SHOWN = 60
@@ -97,7 +98,83 @@ class GroupBootstraps(ByGroup[Bootstrap]):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class GroupFits(ByGroup[Fit], Annotating):
+class FittedGroups(ByGroup[Fitted], Annotating):
+    """What the fits by group of every model share."""
+
+    origin: Origin
+
+    def __post_init__(self) -> None:
+        if not self.results:
+            group, reason = next(iter(self.failures.items()))
+            raise InputError(f"no group can be used; in {group_name(group)!r}, {reason}")
+
+    @property
+    def every_group(self) -> list[Hashable]:
+        """Those that were fitted and those that failed, in order."""
+        return sorted([*self, *self.failures], key=label_order)
+
+    def bootstrap(
+        self,
+        n_resamples: int = 1000,
+        *,
+        confidence_level: float = 0.95,
+        rng: Seed = None,
+        threads: int | None = None,
+        client: Any = None,
+    ) -> GroupBootstraps:
+        """`Fit.bootstrap` of each group, with draws that are independent of the others'."""
+        check_resamples(n_resamples)
+        check_level(confidence_level)
+        shared: dict[str, Any] = {
+            "confidence_level": confidence_level,
+            "threads": threads,
+            "client": client,
+        }
+        results, failures, rng = {}, {}, generator(rng)
+        with progress_bar("bootstrap", len(self)):
+            for group, fit in self.results.items():
+                try:
+                    results[group] = fit.bootstrap(n_resamples, rng=rng, **shared)
+                except InputError as error:
+                    failures[group] = str(error)
+                report(1)
+        if not results:
+            raise InputError(next(iter(failures.values())))
+        return GroupBootstraps(results, failures, self.selection)
+
+    def to_dict(self) -> dict[str, Any]:
+        fitted = {group_key(group): fit.to_dict() for group, fit in self.items()}
+        failed = {group_key(group): {"error": why} for group, why in self.failures.items()}
+        n = sum(fit.n for fit in self.values())
+        return {"n": n, **self.origin.to_dict(), "groups": fitted | failed}
+
+    def _check_arrays(self, values: Any, by: Any) -> None:
+        if (by is None) == bool(self.selection.by) or len(self.selection.by) > 1:
+            raise InputError(
+                "give by if the fit had one array or column of groups; else use annotate"
+            )
+        width = len(self.selection.several)
+        if values.shape[1:] != (width,) * bool(width) or not len(values):
+            wanted = f"a matrix, as {width:,} columns were fitted" if width else "one column"
+            raise InputError(f"the statistics must be {wanted}, not of shape {values.shape}")
+        if width and self.selection.column != ARRAY:
+            raise InputError("the fitted columns have names, so use annotate")
+
+    def _describe(self, shown: Mapping[str, Fitted], heading: str, rows: Iterable[str]) -> str:
+        width = max(len("group"), *map(len, shown))
+        labelled = zip(["group", *shown], [heading, *rows], strict=True)
+        lines = [f"{name:<{width}} {row}" for name, row in labelled]
+        if len(self) > len(shown):
+            lines.append(f"... and {len(self) - len(shown):,} more groups (--json lists all)")
+        notes = ((name, note) for name, fit in shown.items() for note in fit.notes)
+        failures = ((group_name(group), why) for group, why in self.failures.items())
+        lines += map(wrap_note, merge_alike(notes))
+        lines += [f"Not fitted: {kind}" for kind in merge_alike(failures)[:GROUPS_SHOWN]]
+        return "\n".join([*self.origin.lines(8), *lines])
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class GroupFits(FittedGroups[Fit]):
     """A mapping from group to `Fit`. With several `by` columns, a group is a tuple.
 
     `failures` maps each group that could not be fitted to the reason.
@@ -109,13 +186,6 @@ class GroupFits(ByGroup[Fit], Annotating):
     >>> fastmix.fit(z, null="normal", by=["a", "b"] * 1000).summary["n"].to_pylist()
     [1000, 1000]
     """
-
-    origin: Origin
-
-    def __post_init__(self) -> None:
-        if not self.results:
-            group, reason = next(iter(self.failures.items()))
-            raise InputError(f"no group can be used; in {group_name(group)!r}, {reason}")
 
     def scorable(self) -> "GroupFits":
         """Move the groups whose rows cannot be scored among the failures."""
@@ -154,27 +224,13 @@ class GroupFits(ByGroup[Fit], Annotating):
         (1000, 3)
         """
         values = check_statistics(self.selection, statistics, se, df)
-        if (by is None) == bool(self.selection.by) or len(self.selection.by) > 1:
-            raise InputError(
-                "give by if the fit had one array or column of groups; else use annotate"
-            )
-        width = len(self.selection.several)
-        if values.shape[1:] != (width,) * bool(width) or not len(values):
-            wanted = f"a matrix, as {width:,} columns were fitted" if width else "one column"
-            raise InputError(f"the statistics must be {wanted}, not of shape {values.shape}")
-        if width and self.selection.column != ARRAY:
-            raise InputError("the fitted columns have names, so use annotate")
+        self._check_arrays(values, by)
         source, selection = array_source(values, {"by": by})
         request = Request.of(source, COLUMNS, "pvalue", "", None)
         with open_sink(source, None, pa.table({"": pa.nulls(values.size)})) as sink:
             table = self.write(sink, selection, request, {"threads": threads}, {})
         names = "pvalue", *COLUMNS.usual
         return Scores(*(np.array(table[name]).reshape(values.shape[::-1]).T for name in names))
-
-    @property
-    def every_group(self) -> list[Hashable]:
-        """Those that were fitted and those that failed, in order."""
-        return sorted([*self, *self.failures], key=label_order)
 
     @cached_property
     def summary(self) -> pa.Table:
@@ -186,55 +242,13 @@ class GroupFits(ByGroup[Fit], Annotating):
         columns = summary_columns(self.results.get(g) or self.failures[g] for g in groups)
         return self._table(groups, columns)
 
-    def bootstrap(
-        self,
-        n_resamples: int = 1000,
-        *,
-        confidence_level: float = 0.95,
-        rng: Seed = None,
-        threads: int | None = None,
-        client: Any = None,
-    ) -> GroupBootstraps:
-        """`Fit.bootstrap` of each group, with draws that are independent of the others'."""
-        check_resamples(n_resamples)
-        check_level(confidence_level)
-        shared: dict[str, Any] = {
-            "confidence_level": confidence_level,
-            "threads": threads,
-            "client": client,
-        }
-        results, failures, rng = {}, {}, generator(rng)
-        with progress_bar("bootstrap", len(self)):
-            for group, fit in self.results.items():
-                try:
-                    results[group] = fit.bootstrap(n_resamples, rng=rng, **shared)
-                except InputError as error:
-                    failures[group] = str(error)
-                report(1)
-        if not results:
-            raise InputError(next(iter(failures.values())))
-        return GroupBootstraps(results, failures, self.selection)
-
-    def to_dict(self) -> dict[str, Any]:
-        fitted = {group_key(group): fit.to_dict() for group, fit in self.items()}
-        failed = {group_key(group): {"error": why} for group, why in self.failures.items()}
-        n = sum(fit.n for fit in self.values())
-        return {"n": n, **self.origin.to_dict(), "groups": fitted | failed}
-
     def __repr__(self) -> str:
         shown = {group_name(group): fit for group, fit in islice(self.items(), GROUPS_SHOWN)}
-        width = max(len("group"), *map(len, shown))
-        lines = [f"{'group':<{width}} {'statistics':>13} {'pi1':>7} {'at 5% FDR':>11}"]
-        for name, fit in shown.items():
+        heading, rows = f"{'statistics':>13} {'pi1':>7} {'at 5% FDR':>11}", []
+        for fit in shown.values():
             found = "-" if fit.refusal else f"{fit.discoveries(FDR).count:,}"
-            lines.append(f"{name:<{width}} {fit.n:>13,} {fit.pi1:>7.4f} {found:>11}")
-        if len(self) > len(shown):
-            lines.append(f"... and {len(self) - len(shown):,} more groups (--json lists all)")
-        notes = ((name, note) for name, fit in shown.items() for note in fit.notes)
-        failures = ((group_name(group), why) for group, why in self.failures.items())
-        lines += map(wrap_note, merge_alike(notes))
-        lines += [f"Not fitted: {kind}" for kind in merge_alike(failures)[:GROUPS_SHOWN]]
-        return "\n".join([*self.origin.lines(8), *lines])
+            rows.append(f"{fit.n:>13,} {fit.pi1:>7.4f} {found:>11}")
+        return self._describe(shown, heading, rows)
 
 
 def in_order(failures: Mapping[Hashable, str]) -> dict[Hashable, str]:

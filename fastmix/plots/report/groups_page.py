@@ -61,7 +61,7 @@ def groups_page(fits: GroupFits, bootstraps: Mapping[Hashable, Bootstrap]) -> It
     )
     reasons = [(group_name(key), reason) for key, reason in fits.failures.items()]
     notes = ((group.name, note) for group in groups for note in group.notes)
-    yield page.notes_box([*_by_kind(reasons, "Not fitted: "), *_by_kind(notes)])
+    yield page.notes_box([*by_kind(reasons, "Not fitted: "), *by_kind(notes)])
 
     yield tag("h2", "Groups")
     yield page.aside(
@@ -75,10 +75,10 @@ def groups_page(fits: GroupFits, bootstraps: Mapping[Hashable, Bootstrap]) -> It
     if len(groups) > ROWS_UNFOLDED:
         yield page.table(header, (rows[group] for group in plotted), "numbers")
         yield page.aside(f"These are plotted below. All {len(groups):,} groups, by name:")
-    yield _folded_table(header, list(rows.values()), "numbers")
+    yield folded_table(header, list(rows.values()), "numbers")
     if failed:
         yield tag("h2", "Groups that could not be fitted")
-        yield _folded_table(("Group", "Reason"), reasons)
+        yield folded_table(("Group", "Reason"), reasons)
 
     if len(groups) > len(plotted):
         yield tag("h2", "Across the groups")
@@ -105,7 +105,7 @@ def _worth_plotting(groups: list[_Group]) -> list[_Group]:
     return [group for group in groups if group in chosen]
 
 
-def _by_kind(messages: Iterable[tuple[str, str]], prefix: str = "") -> Iterator[str]:
+def by_kind(messages: Iterable[tuple[str, str]], prefix: str = "") -> Iterator[str]:
     kinds = merge_alike(messages)
     yield from (prefix + kind for kind in kinds[:KINDS_ON_TOP])
     if len(kinds) > KINDS_ON_TOP:
@@ -122,11 +122,15 @@ def _row(group: _Group, anchor: str | None, with_interval: bool) -> list[str]:
     cells.append("" if fit.inflation is None else f"{fit.inflation:.2f}")
     cells.append("unknown" if fit.refusal else f"{group.found:,}")
     cells.append(f"{fit.discoveries(FDR).pvalue:.3g}" if group.found else "")
+    return [*cells, folded_notes(notes)]
+
+
+def folded_notes(notes: Sequence[str]) -> str:
     summary = tag("summary", f"{len(notes)} note" + "s" * (len(notes) > 1))
-    return [*cells, tag("details", summary, *(tag("p", note) for note in notes)) if notes else ""]
+    return tag("details", summary, *(tag("p", note) for note in notes)) if notes else ""
 
 
-def _folded_table(header: Sequence[str], rows: Sequence[Sequence[str]], style: str = "") -> Html:
+def folded_table(header: Sequence[str], rows: Sequence[Sequence[str]], style: str = "") -> Html:
     if len(rows) <= ROWS_UNFOLDED:
         return page.table(header, rows, style)
     folds = []

@@ -17,6 +17,10 @@ def save(fit: Any, path: PathLike) -> None:
     out = Writer()
     if isinstance(fit, Fit | GroupFits):
         own = write_mixtures(out, fit)
+    elif fit.selection.raw:
+        from .shrinkage import write_shrinkage
+
+        own = write_shrinkage(out, fit)
     else:
         from .locations import write_location
 
@@ -34,7 +38,7 @@ def load(path: PathLike) -> Any:
 
     Returns
     -------
-    Fit, TiltFit, GroupFits or LocationFit, with the scores and the summary that were saved
+    A fit of the kind that was saved, with the scores and the summary that were saved
 
     Examples
     --------
@@ -46,9 +50,14 @@ def load(path: PathLike) -> Any:
     """
     name, header, arrays = read_archive(path)
     with reading(name):
-        require(header["kind"] in ("mixture", "groups", "location"), "its kind is unknown")
+        kinds = "mixture", "groups", "location", "shrinkage"
+        require(header["kind"] in kinds, "its kind is unknown")
         context = read_selection(header["selection"]), read_origin(header["origin"])
         tables = read_tables(header, arrays)
+        if header["kind"] == "shrinkage":
+            from .shrinkage import read_shrinkage
+
+            return read_shrinkage(header, tables, *context)
         if header["kind"] != "location":
             return read_mixtures(header, tables, *context)
         from .locations import read_location

@@ -139,6 +139,36 @@ TABLES: Mapping[str, Mapping[str, Column]] = {
         "beta": optional(NUMBER),
         "gamma": optional(NUMBER),
     },
+    # An effect is (se / typical_se)^alpha typical_se times N(mean, sd^2), with a chance of its
+    # weight times the share, which is linear between knots of log(se / typical_se).
+    "families": {
+        "alpha": SHARE,
+        "knots": listed(Column("number", -1e3, 1e3), is_sorted=True),
+        "shares": listed(SHARE),
+        "weights": listed(SHARE),
+        "means": listed(Column("number", -1e30, 1e30)),
+        "sds": listed(Column("number", 1e-30, 1e30)),
+    },
+    # One for each group that has a prior. Its cells are those of kernels/effect_cells.py.
+    "shrinkage": {
+        "z_bits": COUNT,
+        "se_bits": Column("whole", -11, 24),
+        "keys": listed(COUNT, is_sorted=True),
+        "counts": listed(Column("whole", 1, MOST)),
+        "z_sums": listed(AMOUNT),
+        "se_sums": listed(AMOUNT),
+        "missing": COUNT,
+        "unusable": COUNT,
+        "inverse_df": AMOUNT,
+        "n_excluded": COUNT,
+        "df": optional(Column("number", TINY)),
+        "typical_se": POSITIVE,
+        "families": listed(row("families")),
+        "floor": Column("number", 1e-30, 1),
+        "far": POSITIVE,
+        "notes": listed(TEXT),
+        "contradicts": listed(FLAG),
+    },
     "components": {
         "locations": listed(FINITE, is_sorted=True),
         "weights": listed(Column("number", 0, 1 + 1e-9)),
