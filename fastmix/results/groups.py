@@ -34,6 +34,7 @@ from .pooling import FDR as FDR
 from .summary import merge_alike, wrap_note
 
 Result = TypeVar("Result")
+Fitted = TypeVar("Fitted", bound=Any)
 
 GROUPS_SHOWN = 60
 
@@ -98,7 +99,83 @@ class GroupBootstraps(ByGroup[Bootstrap]):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class GroupFits(ByGroup[Fit], Annotating):
+class FittedGroups(ByGroup[Fitted], Annotating):
+    """What the fits by group of every model share."""
+
+    origin: Origin
+
+    def __post_init__(self) -> None:
+        if not self.results:
+            group, reason = next(iter(self.failures.items()))
+            raise InputError(f"no group can be used; in {group_name(group)!r}, {reason}")
+
+    @property
+    def every_group(self) -> list[Hashable]:
+        """Those that were fitted and those that failed, in order."""
+        return in_label_order([*self, *self.failures])
+
+    def bootstrap(
+        self,
+        n_resamples: int = 1000,
+        *,
+        confidence_level: float = 0.95,
+        rng: Seed = None,
+        threads: int | None = None,
+        client: Any = None,
+    ) -> GroupBootstraps:
+        """`Fit.bootstrap` of each group, with draws that are independent of the others'."""
+        check_resamples(n_resamples)
+        check_level(confidence_level)
+        shared: dict[str, Any] = {
+            "confidence_level": confidence_level,
+            "threads": threads,
+            "client": client,
+        }
+        results, failures, rng = {}, {}, generator(rng)
+        with progress_bar("bootstrap", len(self)):
+            for group, fit in self.results.items():
+                try:
+                    results[group] = fit.bootstrap(n_resamples, rng=rng, **shared)
+                except InputError as error:
+                    failures[group] = str(error)
+                report(1)
+        if not results:
+            raise InputError(next(iter(failures.values())))
+        return GroupBootstraps(results, failures, self.selection)
+
+    def to_dict(self) -> dict[str, Any]:
+        fitted = {group_key(group): fit.to_dict() for group, fit in self.items()}
+        failed = {group_key(group): {"error": why} for group, why in self.failures.items()}
+        n = sum(fit.n for fit in self.values())
+        return {"n": n, **self.origin.to_dict(), "groups": fitted | failed}
+
+    def _check_arrays(self, values: Any, by: Any) -> None:
+        if (by is None) == bool(self.selection.by) or len(self.selection.by) > 1:
+            raise InputError(
+                "give by if the fit had one array or column of groups; else use annotate"
+            )
+        width = len(self.selection.several)
+        if values.shape[1:] != (width,) * bool(width) or not len(values):
+            wanted = f"a matrix, as {width:,} columns were fitted" if width else "one column"
+            raise InputError(f"the statistics must be {wanted}, not of shape {values.shape}")
+        if width and self.selection.column != ARRAY:
+            raise InputError("the fitted columns have names, so use annotate")
+
+    def _describe(self, shown: Mapping[str, Fitted], heading: str, rows: Iterable[str], whole: Iterable[str] = ()) -> str:
+        width = max(len("group"), *map(len, shown))
+        labelled = zip(["group", *shown], [heading, *rows], strict=True)
+        lines = [f"{name:<{width}} {row}" for name, row in labelled]
+        if len(self) > len(shown):
+            lines.append(f"... and {len(self) - len(shown):,} more groups (--json lists all)")
+        notes = ((name, note) for name, fit in shown.items() for note in fit.notes)
+        failures = ((group_name(group), why) for group, why in self.failures.items())
+        lines += [*whole, *map(wrap_note, merge_alike(notes))]
+        lines += [f"Not fitted: {kind}" for kind in merge_alike(failures)[:GROUPS_SHOWN]]
+        return "\n".join([*self.origin.lines(8), *lines])
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class GroupFits(FittedGroups[Fit]):
     """A mapping from group to `Fit`. With several `by` columns, a group is a tuple.
 
     `failures` maps each group that could not be fitted to the reason. With `by`, `pools` has what
@@ -112,13 +189,7 @@ class GroupFits(ByGroup[Fit], Annotating):
     [1000, 1000]
     """
 
-    origin: Origin
     pools: Mapping[Hashable, Pool] = field(default_factory=dict, kw_only=True)
-
-    def __post_init__(self) -> None:
-        if not self.results:
-            group, reason = next(iter(self.failures.items()))
-            raise InputError(f"no group can be used; in {group_name(group)!r}, {reason}")
 
     @property
     def score_columns(self) -> ScoreColumns:
@@ -168,16 +239,7 @@ class GroupFits(ByGroup[Fit], Annotating):
         (1000, 3)
         """
         values = check_statistics(self.selection, statistics, se, df)
-        if (by is None) == bool(self.selection.by) or len(self.selection.by) > 1:
-            raise InputError(
-                "give by if the fit had one array or column of groups; else use annotate"
-            )
-        width = len(self.selection.several)
-        if values.shape[1:] != (width,) * bool(width) or not len(values):
-            wanted = f"a matrix, as {width:,} columns were fitted" if width else "one column"
-            raise InputError(f"the statistics must be {wanted}, not of shape {values.shape}")
-        if width and self.selection.column != ARRAY:
-            raise InputError("the fitted columns have names, so use annotate")
+        self._check_arrays(values, by)
         source, selection = array_source(values, {"by": by})
         request = Request.of(source, self.score_columns, "pvalue", "", None)
         with open_sink(source, None, pa.table({"": pa.nulls(values.size)})) as sink:
@@ -186,11 +248,6 @@ class GroupFits(ByGroup[Fit], Annotating):
         scores = Scores(*(found[name] for name in ("pvalue", *COLUMNS.usual)))
         scores.update(found)
         return scores
-
-    @property
-    def every_group(self) -> list[Hashable]:
-        """Those that were fitted and those that failed, in order."""
-        return in_label_order([*self, *self.failures])
 
     @cached_property
     def summary(self) -> pa.Table:
@@ -211,35 +268,6 @@ class GroupFits(ByGroup[Fit], Annotating):
         """The rows of a group, whose `fit` is at hand, that have an overall q-value up to 0.05."""
         return overall_discoveries(self.selection, self.pools, group, fit)
 
-    def bootstrap(
-        self,
-        n_resamples: int = 1000,
-        *,
-        confidence_level: float = 0.95,
-        rng: Seed = None,
-        threads: int | None = None,
-        client: Any = None,
-    ) -> GroupBootstraps:
-        """`Fit.bootstrap` of each group, with draws that are independent of the others'."""
-        check_resamples(n_resamples)
-        check_level(confidence_level)
-        shared: dict[str, Any] = {
-            "confidence_level": confidence_level,
-            "threads": threads,
-            "client": client,
-        }
-        results, failures, rng = {}, {}, generator(rng)
-        with progress_bar("bootstrap", len(self)):
-            for group, fit in self.results.items():
-                try:
-                    results[group] = fit.bootstrap(n_resamples, rng=rng, **shared)
-                except InputError as error:
-                    failures[group] = str(error)
-                report(1)
-        if not results:
-            raise InputError(next(iter(failures.values())))
-        return GroupBootstraps(results, failures, self.selection)
-
     def to_dict(self) -> dict[str, Any]:
         groups: dict[str, Any] = {}
         for group, fit in self.items():
@@ -258,26 +286,18 @@ class GroupFits(ByGroup[Fit], Annotating):
         }
 
     def __repr__(self) -> str:
-        shown = dict(islice(self.items(), GROUPS_SHOWN))
-        width = max(len("group"), *(len(group_name(group)) for group in shown))
-        heading = f"{'group':<{width}} {'statistics':>13} {'pi1':>7} {'at 5% FDR':>11}"
-        lines = [heading + f" {'overall':>11}" * bool(self.pools)]
+        shown, rows = dict(islice(self.items(), GROUPS_SHOWN)), []
+        heading = f"{'statistics':>13} {'pi1':>7} {'at 5% FDR':>11}"
+        heading += f" {'overall':>11}" * bool(self.pools)
         for group, fit in shown.items():
             is_refused = fit.refusal or refusal(self.selection, self.pools, group)
             counts = [None if is_refused else fit.discoveries(FDR).count]
             counts += [self.discoveries_overall(group, fit)] if self.pools else []
             found = " ".join(f"{'-' if count is None else f'{count:,}':>11}" for count in counts)
-            lines.append(f"{group_name(group):<{width}} {fit.n:>13,} {fit.pi1:>7.4f} {found}")
-        if len(self) > len(shown):
-            lines.append(f"... and {len(self) - len(shown):,} more groups (--json lists all)")
-        notes = ((group_name(group), note) for group, fit in shown.items() for note in fit.notes)
-        failures = ((group_name(group), why) for group, why in self.failures.items())
-        lines += [
-            *self._describe_totals(),
-            *map(wrap_note, [*self.notes[:GROUPS_SHOWN], *merge_alike(notes)]),
-        ]
-        lines += [f"Not fitted: {kind}" for kind in merge_alike(failures)[:GROUPS_SHOWN]]
-        return "\n".join([*self.origin.lines(8), *lines])
+            rows.append(f"{fit.n:>13,} {fit.pi1:>7.4f} {found}")
+        whole = [*self._describe_totals(), *map(wrap_note, self.notes[:GROUPS_SHOWN])]
+        named = {group_name(group): fit for group, fit in shown.items()}
+        return self._describe(named, heading, rows, whole)
 
     @property
     def notes(self) -> list[str]:
