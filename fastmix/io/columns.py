@@ -160,8 +160,13 @@ def take_rows(column: pa.Array, rows: NDArray[np.intp]) -> pa.Array:
         return pa.concat_arrays(pieces or [column[:0]])
 
 
+def sample_of(column: pa.Array | pa.ChunkedArray) -> list[Any]:
+    """Some consecutive values that are not missing."""
+    sample = column.slice(len(column) // 2, SAMPLE_ROWS).to_pylist()
+    return [value for value in sample if value is not None]
+
+
 def distinct_share(column: pa.Array | pa.ChunkedArray) -> float:
     """The share of distinct values in a sample of numbers or text."""
-    sample = column.slice(len(column) // 2, SAMPLE_ROWS).to_pylist()
-    present = [value for value in sample if value is not None]
+    present = sample_of(column)
     return len(set(present)) / max(len(present), 1)

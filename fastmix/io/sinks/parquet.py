@@ -5,6 +5,7 @@ import json
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ...base.errors import InputError
-from ..columns import distinct_share, is_number, is_text, table_bytes, to_numpy
+from ...base.workers import thread_pool
+from ..columns import distinct_share, is_number, is_text, sample_of, table_bytes, to_numpy
 from ..parquet.stored_types import CLOCKS, INT96, MIXED, TIME, TIMESTAMP, TIMETZ, marked, marks
 
 # A row group grows with the columns, since the writer keeps a note on each until the end.
@@ -85,10 +87,12 @@ class ParquetFormat:
             stream, self.schema, **_options(group, self.scores), **self.settings
         )
         try:
-            while group is not None:
-                writer.write_table(group, row_group_size=max(len(group), 1))
-                del group
-                group = next(groups, None)
+            with thread_pool(1) as pool:  # The next row group gathers while this one is written.
+                while group is not None:
+                    written = pool.submit(writer.write_table, group, max(len(group), 1))
+                    del group
+                    group = next(groups, None)
+                    written.result()
         except BaseException:
             with suppress(OSError, pa.ArrowException):  # The first fault is the one to report.
                 writer.close()
@@ -170,13 +174,19 @@ def _options(sample: pa.Table, scores: frozenset[str]) -> dict[str, Any]:
     ]
     leaves = _leaves(sample.schema)
     fractions = {field.name for field in varied if pa.types.is_floating(field.type)}
-    identifiers = {field.name for field in varied if is_text(field.type)}
+    mixed = {f.name for f in sample.schema if is_text(f.type) and not _has_runs(sample[f.name])}
     return {
         "use_dictionary": sorted(leaves - {field.name for field in varied}),
         "compression": {leaf: "none" if leaf in fractions else "snappy" for leaf in leaves},
-        "write_statistics": sorted(leaves - identifiers),
+        "write_statistics": sorted(leaves - mixed),
         "data_page_version": "1.0",  # Every reader knows it.
     }
+
+
+def _has_runs(text: pa.ChunkedArray) -> bool:
+    """Where it has none, every row group has much the same bounds, or nobody searches by them."""
+    sample = sample_of(text)
+    return len(list(groupby(sample))) <= max(REPETITIVE * len(sample), 1)
 
 
 def _repeats(scores: pa.ChunkedArray) -> bool:
