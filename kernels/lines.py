@@ -53,21 +53,32 @@ def find_fields(text: Bytes, separator: int, width: int, starts: Offsets) -> int
 
 
 @kernel
-def cut_column(
-    text: Bytes, starts: Offsets, width: int, column: int, offsets: Offsets, content: Bytes
+def cut_columns(
+    text: Bytes, starts: Offsets, width: int, columns: Offsets, offsets: Offsets, content: Bytes
 ) -> None:
-    """Put one field of each line end to end. `content` has SHORT bytes to spare."""
+    """Put some fields of each line end to end, by column. `content` has SHORT bytes to spare."""
     offsets[0] = size = 0
-    for line in range(len(offsets) - 1):
-        field = np.uint64(line * width + column)
-        start = np.int64(starts[field])
-        length = starts[field + np.uint64(1)] - 1 - start
-        if length <= SHORT and start + SHORT <= len(text):
-            copy(content, size, text, start, SHORT)
-        else:
-            copy(content, size, text, start, length)
-        size += length
-        offsets[line + 1] = size
+    lines = (len(offsets) - 1) // len(columns)
+    for index, column in enumerate(columns):
+        for line in range(lines):
+            field = np.uint64(line * width + column)
+            start = np.int64(starts[field])
+            length = starts[field + np.uint64(1)] - 1 - start
+            if length <= SHORT and start + SHORT <= len(text):
+                copy(content, size, text, start, SHORT)
+            else:
+                copy(content, size, text, start, length)
+            size += length
+            offsets[np.uint64(index * lines + line + 1)] = size
+
+
+@kernel
+def store_spellings(text: Bytes, offsets: Offsets, separator: int, spellings: Bytes) -> None:
+    """Give each cell SPELLING bytes, and put the separator before it."""
+    for cell in range(len(offsets) - 1):
+        start, length = cell * SPELLING, offsets[cell + 1] - offsets[cell]
+        spellings[start], spellings[start + SPELLING - 1] = separator, length + 1
+        copy(spellings, start + 1, text, offsets[cell], length)
 
 
 @kernel

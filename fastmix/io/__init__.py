@@ -9,6 +9,7 @@ from .paths.atomic import atomic_output
 from .sinks.output import open_sink
 from .sinks.side import as_batch, check_apart, check_side_output, write_table
 from .sinks.sink import Annotation, Sink
+from .sinks.sweeps import Sweep
 from .source import Source, open_source
 from .spelling import LOWER_BOUNDS, PVALUE_BOUNDS
 from .text.types import NO_SURVEY, Survey
@@ -25,6 +26,7 @@ __all__ = [
     "Sink",
     "Source",
     "Survey",
+    "Sweep",
     "as_batch",
     "atomic_output",
     "check_apart",

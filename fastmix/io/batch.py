@@ -3,7 +3,8 @@
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Generator, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from contextlib import closing
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -26,6 +27,7 @@ from .spelling import (
 
 BATCH_ROWS = 1 << 16
 BATCH_BYTES = 4 << 20
+TALL_ROWS = 1 << 12
 WHOLE_LINE = "\0line"  # No column of a text file can have this name.
 
 
@@ -146,10 +148,21 @@ class Part(ABC):
     folders: Mapping[str, pa.Scalar] = field(default_factory=dict)  # From `key=value` folders.
     ids: tuple[str, range] | None = None  # A column that numbers the rows of the whole file.
     stem: str = "part"  # Its path in a folder of parts, without an extension.
+    share: float = 1  # Of its weight, that one reading counts for.
 
     @abstractmethod
     def _read(self, columns: list[str] | None, threads: int) -> Iterator[pa.RecordBatch]:
         """Yield stored columns, and `report` amounts that add up to `size`."""
+
+    @property
+    def is_long(self) -> bool:
+        """Whether it has enough batches to be worth starting threads for."""
+        return self.size > 2 * BATCH_ROWS
+
+    @property
+    def is_tall(self) -> bool:
+        """Whether it is stored by column, and has enough rows to read these one at a time."""
+        return False
 
     def count_rows(self) -> int:
         """Parts whose size is their number of rows know this without reading."""
@@ -169,6 +182,18 @@ class Part(ABC):
         row's cells with this separator between them, and a line feed. No cell needs quotes.
         """
         return None
+
+    def sweeps(
+        self, needs: Sequence[Sequence[str]], threads: int = 1
+    ) -> Generator[tuple[int, Batch], None, None]:
+        """Stream each set of columns in turn, with its index; in Parquet, for each row group.
+
+        This is for readers that pass no column on, so text may come as categories.
+        """
+        part = replace(self, share=1 / len(needs))
+        for index, columns in enumerate(needs):
+            with closing(part.batches(columns, threads)) as batches:
+                yield from ((index, batch) for batch in batches)
 
     def batches(
         self, columns: Sequence[str] | None = None, threads: int = 1
@@ -197,7 +222,8 @@ class Part(ABC):
 
 def _pieces(table: pa.RecordBatch) -> list[pa.RecordBatch]:
     """Cut rows that will be large once their categories are spelled out."""
-    size = sum(spelled_size(c) for c in table.columns if pa.types.is_dictionary(c.type))
+    coded = (i for i, kind in enumerate(table.schema.types) if isinstance(kind, pa.DictionaryType))
+    size = sum(map(spelled_size, map(table.column, coded)))
     if size <= 2 * BATCH_BYTES or len(table) == 1:
         return [table]
     return [*_pieces(table[: len(table) // 2]), *_pieces(table[len(table) // 2 :])]

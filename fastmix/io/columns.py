@@ -123,7 +123,8 @@ def table_bytes(table: pa.Table | pa.RecordBatch) -> int:
 
 def growing_bytes(table: pa.RecordBatch) -> int:
     """The bytes that more rows would add to. A list of categories is as long for any number."""
-    return int(table.get_total_buffer_size()) - sum(map(_category_bytes, table.columns))
+    others = (i for i, kind in enumerate(table.schema.types) if not pa.types.is_primitive(kind))
+    return int(table.get_total_buffer_size()) - sum(map(_category_bytes, map(table.column, others)))
 
 
 def _category_bytes(column: pa.Array) -> int:

@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from ..base.errors import InputError
 from ..base.workers import report
-from .batch import Part, batch_rows
+from .batch import TALL_ROWS, Part, batch_rows
 from .columns import from_strings, table_bytes
 from .labels import spelling
 from .parquet.reader import PART_ROWS
@@ -55,6 +55,10 @@ class _Slice:
 class FramePart(Part):
     rows: Any = field(repr=False)  # A `_Slice`, or a slice of a polars frame.
 
+    @property
+    def is_tall(self) -> bool:
+        return self.size >= TALL_ROWS
+
     def count_rows(self) -> int:
         return self.size
 
@@ -64,7 +68,7 @@ class FramePart(Part):
         else:  # Converting text costs more than the fit, so only what is asked for is converted.
             table = (self.rows if columns is None else self.rows[:, columns]).to_arrow()
         for batch in table.to_batches(batch_rows(len(table), table_bytes(table))):
-            report(len(batch))
+            report(len(batch) * self.share)
             yield batch
 
 

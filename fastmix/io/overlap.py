@@ -49,3 +49,8 @@ def overlapped(
             pool.shutdown(cancel_futures=True)
             with in_use:  # A pool does not wait for a thread that was starting when Ctrl-C came.
                 items.close()
+
+
+def read_ahead(items: Generator[Item, None, None], threads: int) -> Generator[Item, None, None]:
+    """The same items, made on another thread if there is one to spare."""
+    return overlapped(lambda item: item, items, min(threads, 2))

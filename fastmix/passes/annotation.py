@@ -3,19 +3,22 @@
 import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import product
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
 from ..base.errors import InputError
 from ..base.names import Names, as_list
 from ..base.workers import Workers
-from ..io import Annotation, Batch, Filter, Sink, Source, Survey, is_table
+from ..io import Annotation, Batch, Filter, Sink, Source, Survey, Sweep, is_table
 from ..scoring.scorer import ScoreColumns, Scorer
 from .labelling import Labeller
 from .selection import ARRAY, Mask, Selection, matching
+from .stacks import Stack, Stacks
 
 
 @dataclass(frozen=True)
@@ -94,24 +97,33 @@ class _Annotator:
     selection: Selection
     request: Request
     scorer: Scorer
+    stacks: Sequence[Stack]
+
+    @classmethod
+    def sweep(cls, selection: Selection, request: Request, scorer: Scorer, own: Stacks) -> Sweep:
+        needs = [*own.needs, *(condition.column for condition in request.keep_by_column)]
+        names = [name for stack in own.each for name in stack.columns]
+        request = replace(request, prefixes={name: request.prefixes[name] for name in names})
+        return Sweep(cls(selection, request, scorer, own.each), request.types, needs)
 
     def __call__(self, batch: Batch) -> tuple[Sequence[NDArray[Any]], Mask | None]:
         selection, request = self.selection, self.request
         mask, keep = selection.roles(batch)[0], matching(request.keep_by_column, batch)
-        labeller = Labeller(selection.by, selection.several)
+        labeller = Labeller(selection.by)
         keys = labeller(batch) if selection.n_keys and self.scorer.needs_labels else None
-        added = []
-        for number, column in enumerate(request.prefixes):
-            rows = selection.read(batch, mask, column)
+        added: list[NDArray[Any]] = []
+        for stack in self.stacks:
+            rows, width = stack.read(selection, batch, mask), len(stack.columns)
             if keys is not None:
-                labels = labeller.labels[number :: len(request.prefixes)]
-                rows = replace(rows, codes=keys // len(request.prefixes), labels=labels)
+                labels = labeller.beginning_with(stack.columns if selection.several else ())
+                codes = keys if width == 1 else stack.keys(keys * np.int32(width))
+                rows = replace(rows, codes=codes, labels=labels)
             scores = self.scorer(rows)
-            added += [scores[name] for name in request.scores]
+            added += stack.unstacked([scores[name] for name in request.scores])
             for owner, condition in request.keep_by_score:
-                if owner == column:
-                    met = condition.test(scores[condition.column])
-                    keep = met if keep is None else keep & met
+                if owner in stack.columns:
+                    own = scores[condition.column][stack.columns.index(owner) :: width]
+                    keep = condition.test(own) if keep is None else keep & condition.test(own)
         return added, keep
 
 
@@ -127,14 +139,17 @@ def annotate(
     """Return what the sink does: a frame, or None. `run` is recorded where the format can."""
     selection = replace(selection, counts=None, block=(), by=selection.by * scorer.needs_labels)
     identity = hashlib.sha256(repr((selection, request, scorer.identity, run)).encode())
+    sweep = partial(_Annotator.sweep, selection, request, scorer)
+    whole = sweep(Stacks.together(selection))
     annotation = Annotation(
-        _Annotator(selection, request, scorer),
-        request.types,
-        [*selection.columns, *(condition.column for condition in request.keep_by_column)],
+        whole.annotate,
+        whole.added,
+        whole.needs,
         identity.hexdigest(),
         every_row=request.every_row,
         run=run,
         select=request.select,
+        apart=list(map(sweep, Stacks.apart(selection))),
     )
     return sink.write(annotation, workers, survey)
 

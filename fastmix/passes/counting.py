@@ -17,6 +17,7 @@ from ..base.observations import Observations, RowCounter
 from ..base.scratch import Scratch
 from ..base.workers import Workers
 from ..io import NO_SURVEY, Batch, Part, Source, Survey
+from ..io.overlap import read_ahead
 from ..kernels.jit import Ints
 from ..nulls.control import CONTROL_BINNING
 from ..tally.binning import Binning
@@ -25,6 +26,7 @@ from ..tally.runs import Keys, Runs, Sorter
 from .labelling import Labeller
 from .origin import Origin
 from .selection import Mask, Selection
+from .stacks import Stack, Stacks
 
 CHUNK = 1 << 22
 SMALLEST_SHARE = 1 << 19  # Below this, another thread costs more than it saves.
@@ -195,17 +197,20 @@ def _read_parts(
     for_controls = Plan(plan.binning and CONTROL_BINNING, plan.scratch, counter=own)
     controls = _Collector(selection, for_controls, groups, blocks)
     total, skipped = 0, collections.Counter[str]()
-    columns = [*selection.columns, *survey.fits]
+    together, apart = [Stacks.together(selection)], Stacks.apart(selection)
     filtered = [condition.value for condition in selection.where]
     for part in parts:
-        with closing(part.accounting(skipped, filtered).batches(columns, threads)) as batches:
-            for batch in batches:
+        sweeps = apart if apart and part.is_tall else together
+        needs = [[*sweep.needs, *survey.fits] for sweep in sweeps]
+        read = part.accounting(skipped, filtered).sweeps(needs, threads)
+        with closing(read_ahead(read, threads if part.is_long else 1)) as batches:
+            for index, batch in batches:
                 is_test, is_control = selection.roles(batch)
                 keys = [labeller(batch) for labeller in (groups, blocks) if labeller]
-                tests.add(batch, is_test, keys)
+                tests.add(batch, is_test, keys, sweeps[index].each)
                 if is_control is not None and not plan.is_for_scoring:
-                    controls.add(batch, is_control, keys)
-                total, survey = total + len(batch), survey.seeing(batch)
+                    controls.add(batch, is_control, keys, sweeps[index].each)
+                total, survey = total + (0 if index else len(batch)), survey.seeing(batch)
     n_excluded = total - tests.n_rows - controls.n_rows
     return Reading(tests.finish(), controls.finish(), n_excluded, survey, skipped)
 
@@ -227,22 +232,26 @@ class _Collector:
                     Sorter(labeller.labels, plan.binning, plan.scratch, keeps_places)
                 )
 
-    def add(self, batch: Batch, mask: Mask | None, keys: Sequence[Keys]) -> None:
-        selection, chosen = self._selection, None if mask is None else np.flatnonzero(mask)
-        counts = selection.frequencies(batch, mask)
-        for number, column in enumerate(selection.several or selection.matrix or [None]):
-            rows = selection.read(batch, mask, column)
+    def add(
+        self, batch: Batch, mask: Mask | None, keys: Sequence[Keys], stacks: Sequence[Stack]
+    ) -> None:
+        selection = self._selection
+        frequencies = selection.frequencies(batch, mask)
+        for stack in stacks:
+            rows, counts = stack.read(selection, batch, mask), stack.spread(frequencies)
+            chosen = None if mask is None else np.flatnonzero(stack.spread(mask))
             if self._counter is not None:
                 self._counter.add(rows.values if chosen is None else rows.values[chosen], counts)
             if self._own is not None:
                 self._own.add(rows if chosen is None else rows.take(chosen), counts)
             for sorter, own in zip(self._sorters, keys, strict=True):
-                own = own + np.int32(number) if number and selection.several else own
+                own = stack.keys(own) if selection.several else stack.spread(own)
                 if rows.beside and self._plan.binning is None:
                     self._keep_whole(sorter, own, rows, counts, chosen)
                 else:
                     sorter.add(own, rows.values, counts, chosen, rows.place)
-        self.n_rows += len(batch) if chosen is None else len(chosen)
+        if not stacks[0].first:  # The same rows may come again for other columns.
+            self.n_rows += len(batch) if mask is None else int(np.count_nonzero(mask))
 
     def _keep_whole(
         self, sorter: Sorter, keys: Keys, rows: Observations, counts: Any, chosen: Ints | None

@@ -1,25 +1,29 @@
 """Stream Parquet files."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ...base.errors import InputError
 from ...base.workers import report
-from ..batch import BATCH_BYTES, Part, batch_rows
+from ..batch import BATCH_BYTES, TALL_ROWS, Batch, Part, batch_rows
 from ..columns import growing_bytes, to_numpy
 from ..paths.storage import InputFile
-from .sizes import is_joined, largest_row
+from .sizes import is_joined, is_stored_as_codes, largest_row, varying
 from .stored_types import INT96, marked_schema, marks
 
 PART_ROWS = 1_000_000
 MAX_PARTS = 256  # Of one file, since each part reads the whole footer.
 FIRST_BATCH_ROWS = 1 << 14
 WORST_BATCH_BYTES = 32 << 20  # If every row of a batch were as large as a row can be.
+_CODABLE = (pa.string(), pa.large_string())
 
 
 def is_parquet(head: bytes) -> bool:
@@ -27,15 +31,22 @@ def is_parquet(head: bytes) -> bool:
     return re.match(rb"PAR1[^\s -~]", head) is not None
 
 
-def _open(stream: pa.NativeFile, unit: str, width: int = 1) -> pq.ParquetFile:
+def _open(stream: pa.NativeFile, unit: str, width: int = 1, **options: Any) -> pq.ParquetFile:
     # Without the first two settings, a whole row group is held at once.
     return pq.ParquetFile(
         stream,
         pre_buffer=False,
-        buffer_size=min(max(2 * BATCH_BYTES // width, 1 << 12), 1 << 20),
+        buffer_size=min(max(2 * BATCH_BYTES // max(width, 1), 1 << 12), 1 << 20),
         page_checksum_verification=True,
         coerce_int96_timestamp_unit=unit,
+        **options,
     )
+
+
+class _Opened(NamedTuple):
+    stream: pa.NativeFile
+    file: pq.ParquetFile
+    leaves: dict[str, list[int]]  # Of each column.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,21 +57,58 @@ class ParquetPart(Part):
     int96: tuple[str, ...] = ()  # The columns with Spark's and Impala's timestamps.
     unit: str = "us"  # Theirs. No one unit holds both the year 9999 and nanoseconds.
     spans_groups: bool = True  # pyarrow cannot join row groups that have categories inside lists.
+    opened: _Opened | None = None  # By `sweeps`, since a wide file's footer is slow to read.
+
+    @property
+    def is_tall(self) -> bool:
+        return self.size >= TALL_ROWS * len(self.row_groups)
 
     def count_rows(self) -> int:
         return self.size
 
-    def _read(self, columns: list[str] | None, threads: int) -> Iterator[pa.RecordBatch]:
+    def sweeps(
+        self, needs: Sequence[Sequence[str]], threads: int = 1
+    ) -> Generator[tuple[int, Batch], None, None]:
+        with self._opening(len(needs[0]), {name for names in needs for name in names}) as opened:
+            part, start = replace(self, opened=opened), self.start
+            if len(needs) == 1:
+                yield from Part.sweeps(part, needs)
+                return
+            for group in self.row_groups:
+                if rows := opened.file.metadata.row_group(group).num_rows:
+                    own = replace(part, row_groups=range(group, group + 1), start=start, size=rows)
+                    yield from Part.sweeps(own, needs)
+                    start += rows
+
+    @contextmanager
+    def _opening(self, width: int, as_codes: Iterable[str] = ()) -> Iterator[_Opened]:
+        if self.opened is not None:
+            yield self.opened
+            return
         with self.file.open() as stream:
-            width = self.width if columns is None else max(len(columns), 1)
-            file = _open(stream, self.unit, width)
-            wanted = set(file.schema_arrow.names if columns is None else columns)
-            leaves = [i for i, path in enumerate(file.reader.column_paths) if path[0] in wanted]
-            most = max(WORST_BATCH_BYTES // largest_row(file, stream, self.row_groups, leaves), 1)
+            file, leaves = _open(stream, self.unit, width), defaultdict(list)
+            for leaf, path in enumerate(file.reader.column_paths):
+                leaves[path[0]].append(leaf)
+            kinds = {field.name: field.type for field in file.schema_arrow}
+            text = [leaves[name][0] for name in as_codes if kinds.get(name) in _CODABLE]
+            if coded := [leaf for leaf in text if is_stored_as_codes(file, self.row_groups, leaf)]:
+                file = _open(
+                    stream, self.unit, width, metadata=file.metadata, read_dictionary=coded
+                )
+            yield _Opened(stream, file, leaves)
+
+    def _read(self, columns: list[str] | None, threads: int) -> Iterator[pa.RecordBatch]:
+        width = self.width if columns is None else max(len(columns), 1)
+        with self._opening(width) as (stream, file, leaves_of):
+            wanted = set(leaves_of if columns is None else columns)
+            leaves = [leaf for name in wanted for leaf in leaves_of[name]]
+            largest = largest_row(file, stream, self.row_groups, leaves)
+            most = max(WORST_BATCH_BYTES // largest, 1)
             first = file.metadata.row_group(self.row_groups[0])
             stored = first.total_byte_size * width // self.width
             guess = batch_rows(first.num_rows, max(stored, 8 * width * first.num_rows))
-            size, rows = min(guess, FIRST_BATCH_ROWS, most), 0
+            is_known = not varying(file, leaves)
+            size, rows = min(guess, guess if is_known else FIRST_BATCH_ROWS, most), 0
             int96 = [name for name in self.int96 if name in wanted]
             for run in [self.row_groups] if self.spans_groups else zip(self.row_groups):
                 tables = file.iter_batches(size, run, columns, use_threads=False)
@@ -72,7 +120,7 @@ class ParquetPart(Part):
                         size = min(batch_rows(len(table), growing_bytes(table)), most)
                         file.reader.set_batch_size(size)
                     rows += len(table)
-                    report(len(table))
+                    report(len(table) * self.share)
                     yield table
             if rows != self.size:
                 raise InputError(f"{self.path} is corrupt: it has fewer rows than its footer says")

@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 SMALL_CHUNK = 256  # Bytes. No value in it is long enough to matter.
+CODED_BYTES = 8 << 20  # Of a chunk that is read as codes, which bounds its dictionary.
 MAX_INDEX_BYTES = 16 << 20  # Of page indexes and Bloom filters, which lie before the footer.
 
 # A dictionary page's header in Thrift's compact form: two sizes, a checksum, and its own fields.
@@ -38,26 +39,35 @@ def is_joined(metadata: pq.FileMetaData, stream: pa.NativeFile) -> bool:
     return spare > 0 and _SEAM in stream.read_at(spare - start + len(_SEAM), start)
 
 
+def varying(file: pq.ParquetFile, leaves: Sequence[int]) -> dict[int, pq.ColumnSchema]:
+    """The leaves that may take more than a number's bytes in a row."""
+    # `file.schema` makes a cycle, which would keep each part's copy of the footer in memory.
+    schema = pq.ParquetSchema(file.metadata)
+    kinds = ((leaf, schema.column(leaf)) for leaf in leaves)
+    return {leaf: k for leaf, k in kinds if "BYTE" in k.physical_type or k.max_repetition_level}
+
+
 def largest_row(
     file: pq.ParquetFile, stream: pa.NativeFile, groups: range, leaves: Sequence[int]
 ) -> int:
     """The bytes of a row that has the longest value of every dictionary, in the worst group."""
-    # `file.schema` makes a cycle, which would keep each part's copy of the footer in memory.
-    schema = pq.ParquetSchema(file.metadata)
-    kinds = {leaf: schema.column(leaf) for leaf in leaves}
-    sized = [
-        leaf for leaf, k in kinds.items() if "BYTE" in k.physical_type or k.max_repetition_level
-    ]
+    sized = varying(file, leaves)
     largest = 1
     for group in map(file.metadata.row_group, groups):
         size = group.total_byte_size * len(leaves) // group.num_columns
-        for leaf in sized:
+        for leaf, kind in sized.items():
             chunk = group.column(leaf)
             varies = chunk.physical_type == "BYTE_ARRAY"
-            longest = _longest(stream, chunk) if varies else max(kinds[leaf].length, 8)
+            longest = _longest(stream, chunk) if varies else max(kind.length, 8)
             size += chunk.num_values * longest
         largest = max(largest, size // max(group.num_rows, 1))
     return largest
+
+
+def is_stored_as_codes(file: pq.ParquetFile, groups: range, leaf: int) -> bool:
+    """A writer may give up on codes midway. Spelled out, a value of text takes over four bytes."""
+    chunks = (file.metadata.row_group(group).column(leaf) for group in groups)
+    return all(c.total_uncompressed_size <= min(3 * c.num_values, CODED_BYTES) for c in chunks)
 
 
 def _longest(stream: pa.NativeFile, chunk: pq.ColumnChunkMetaData) -> int:

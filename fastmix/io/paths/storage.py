@@ -163,6 +163,11 @@ class Location:
     def open(self) -> pa.NativeFile:
         return self.filesystem.open_input_file(self.path)
 
+    @property
+    def local_folder(self) -> str | None:
+        """Where temporary files may lie beside this one. None stands for TMPDIR."""
+        return None if self.store else self.parent.path
+
     def create(self) -> pa.NativeFile:
         return self.filesystem.open_output_stream(self.path, compression=None)
 

@@ -8,7 +8,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from ...kernels.jit import read_only
-from ...kernels.lines import SPELLING, extend_lines
+from ...kernels.lines import SPELLING, extend_lines, store_spellings
 from ..as_text import as_text
 from ..codebook import Codebook
 from ..columns import from_numpy, text_bytes, text_offsets
@@ -22,7 +22,8 @@ class Endings:
     """The spellings that one thread has made so far."""
 
     def __init__(self, separator: str, kinds: Sequence[pa.DataType]) -> None:
-        self._separator, self._kinds = separator, kinds
+        self._separator = separator
+        self._columns = {own: [i for i, k in enumerate(kinds) if k == own] for own in set(kinds)}
         self._start(1)
 
     def _start(self, capacity: int) -> None:
@@ -32,10 +33,9 @@ class Endings:
 
     def _store(self, first: int, values: pa.Array) -> None:
         text = as_text(values, pa.field("", values.type))
-        offsets, content = text_offsets(text), np.frombuffer(text_bytes(text), np.uint8)
-        rows, lengths = self._spellings[first : first + len(values)], np.diff(offsets)
-        rows[:, 0], rows[:, -1] = ord(self._separator), lengths + 1
-        rows[:, 1:-1][np.arange(SPELLING - 2) < lengths[:, None]] = content
+        offsets, content = text_offsets(text), np.frombuffer(text.buffers()[2] or b"", np.uint8)
+        rows = self._spellings[first : first + len(values)].reshape(-1)
+        store_spellings(read_only(content), read_only(offsets), ord(self._separator), rows)
 
     def extended(self, lines: pa.Array, scores: Sequence[NDArray[Any]]) -> pa.Buffer:
         """The lines, each of which ends in a line feed, with their scores before that."""
@@ -43,13 +43,15 @@ class Endings:
         if self._book.count + codes.size > self._book.capacity:
             self._start(CAPACITY + 2 * codes.size)
         book, known = self._book, self._book.count
-        for column, values, kind in zip(codes, scores, self._kinds, strict=True):
+        for kind, columns in self._columns.items():
+            values = np.array([scores[column] for column in columns], np.float64)
             if kind == pa.bool_():
-                column[:] = book.capacity + np.where(np.isnan(values), 0, 1 + (values != 0))
+                codes[columns] = book.capacity + np.where(np.isnan(values), 0, 1 + (values != 0))
             else:
-                numbered = book.codes(values if kind == pa.float64() else values + 0.0)  # No -0.
+                values = values if kind == pa.float64() else values + 0.0  # No -0.
+                numbered = book.codes(values.reshape(-1))
                 assert numbered is not None
-                column[:] = numbered
+                codes[columns] = numbered.reshape(values.shape)
         if book.count > known:
             self._store(known, from_numpy(book.values[known:]))
         text = np.frombuffer(lines.buffers()[2], np.uint8)

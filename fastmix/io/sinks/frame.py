@@ -11,7 +11,6 @@ import pyarrow as pa
 from ...base.workers import Workers
 from ..columns import from_numpy
 from ..frames import library_of
-from ..overlap import overlapped
 from ..text.types import Survey
 from .sink import Annotation, Sink
 
@@ -22,14 +21,16 @@ class FrameSink(Sink):
 
     def write(self, annotation: Annotation, workers: Workers, survey: Survey | None = None) -> Any:
         """Return a frame of the same kind."""
-        batches = (b for part in self.source.parts for b in part.batches(annotation.needs))
-        with closing(overlapped(annotation.annotate, batches, workers.threads)) as results:
-            pieces, masks = zip(*results, strict=True)
-        added = {
-            name: from_numpy(np.concatenate(column), kind)
-            for (name, kind), *column in zip(annotation.added.items(), *pieces, strict=True)
-        }
-        keep = None if masks[0] is None else np.concatenate(masks)
+        size = sum(part.size for part in self.source.parts)
+        scores = {name: np.empty(size) for name in annotation.added}
+        keep = None if annotation.every_row else np.ones(size, bool)
+        with closing(annotation.sweep.results(self.source.parts, workers.threads)) as results:
+            for sweep, rows, (found, kept) in results:
+                for name, values in zip(sweep.added, found, strict=True):
+                    scores[name][rows.start : rows.stop] = values
+                if keep is not None and kept is not None:
+                    keep[rows.start : rows.stop] &= kept
+        added = {name: from_numpy(scores[name], kind) for name, kind in annotation.added.items()}
         library, frame = library_of(self.frame), self.frame
         if (select := annotation.select) is not None:
             frame = _selected(frame, library, select if library else self.selected(select))
@@ -50,9 +51,12 @@ def _to_pandas(frame: Any, added: dict[str, pa.Array], keep: Any) -> Any:
     import pandas as pd
 
     nullable = {pa.bool_(): pd.BooleanDtype(), pa.int8(): pd.Int8Dtype()}
-    frame = frame.copy(deep=int(pd.__version__.split(".")[0]) < 3)  # Later ones copy on write.
-    for name, column in added.items():
-        frame[name] = column.to_pandas(types_mapper=nullable.get).array.copy()
+    new = pa.table(added).to_pandas(types_mapper=nullable.get, use_threads=False)
+    if frame.columns.nlevels > 1:
+        new.columns = [(name, *[""] * (frame.columns.nlevels - 1)) for name in added]
+        new.columns = pd.MultiIndex.from_tuples(new.columns)
+    new = new.set_axis(frame.index).rename_axis(columns=frame.columns.names)
+    frame = pd.concat([frame, new], axis=1).__finalize__(frame)
     return frame if keep is None else frame.take(np.flatnonzero(keep))
 
 

@@ -23,10 +23,12 @@ class LineWriter(RowWriter):
     def _batches(self, part: Part, threads: int) -> Iterable[Batch]:
         names, form = self.passed.names, self.format
         whole = form.verbatim.issuperset(names) and part.with_lines(names, form.separator)
-        return whole.batches(self.needs, threads) if whole else super()._batches(part, threads)
+        if not whole:
+            return super()._batches(part, threads)
+        return whole.batches(self.sweep.needs, threads)
 
     def _encode(self, batch: Batch) -> Piece:
-        scores, keep = self.annotate(batch)
+        scores, keep = self.sweep.annotate(batch)
         is_whole = batch.decimal is not None and WHOLE_LINE in batch.table.schema.names
         columns = [batch.table[WHOLE_LINE]] if is_whole else [typed(batch, f) for f in self.passed]
         if keep is not None:

@@ -98,7 +98,7 @@ class FileSink(Sink):
 
     def _writer(self, passed: pa.Schema, annotation: Annotation) -> Writer:
         added = dict(annotation.added)
-        job = self.location.name, passed, added, annotation.annotate, annotation.needs
+        job = self.location.name, passed, annotation.sweep
         if self._splices(passed, added, annotation.every_row):
             return SplicingWriter(*job, self._footers)
         form = format_for(self.extension, with_added(passed, added), self.source, added)

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Generator, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import groupby
 from typing import Any, Protocol
 
 import numpy as np
@@ -15,6 +16,7 @@ from ..overlap import overlapped
 from ..paths.storage import Location
 from ..source import Source
 from .parquet import ParquetFormat
+from .sweeps import Sweep
 from .writer import Piece, Writer
 
 _EXTENSION = re.compile(r"\.(parquet|(csv|tsv|txt)(\.gz)?)$", re.I)
@@ -66,17 +68,27 @@ class RowWriter(Writer):
     def _pieces(
         self, parts: Sequence[Part], file: Location, threads: int
     ) -> Generator[Piece, None, None]:
+        for is_divided, run in groupby(parts, self.sweep.divides):
+            if not is_divided:
+                yield from self._encoded(run, threads)
+                continue
+            for part in run:
+                with self.sweep.put_aside(part, file.local_folder, threads) as find:
+                    writer = replace(self, sweep=Sweep(find, self.added, ()))
+                    yield from writer._encoded([part], threads)
+
+    def _encoded(self, parts: Iterable[Part], threads: int) -> Generator[Piece, None, None]:
         batches = (batch for part in parts for batch in self._batches(part, threads))
         return overlapped(self._encode, batches, threads)
 
     def _batches(self, part: Part, threads: int) -> Iterable[Batch]:
-        return part.batches([*self.passed.names, *self.needs], threads)
+        return part.batches([*self.passed.names, *self.sweep.needs], threads)
 
     def _store(self, stream: pa.NativeFile, pieces: Iterable[Any]) -> None:
         self.format.write(stream, pieces)
 
     def _encode(self, batch: Batch) -> tuple[int, Any]:
-        values, keep = self.annotate(batch)
+        values, keep = self.sweep.annotate(batch)
         columns = [typed(batch, field) for field in self.passed]
         columns += map(from_numpy, values, self.added.values())
         if keep is not None:

@@ -1,31 +1,27 @@
 """What every destination of annotated rows does."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import pyarrow as pa
-from numpy.typing import NDArray
 
 from ...base.errors import InputError
 from ...base.workers import Workers
-from ..batch import Batch
-from ..columns import Mask
 from ..source import Source
 from ..text.types import NO_SURVEY, Survey
+from .sweeps import Annotate, Sweep
 
-Annotate = Callable[[Batch], tuple[Sequence[NDArray[Any]], Mask | None]]
 Select = Sequence[str] | None  # The source's columns to pass on, in order; None for all.
 
 
 @dataclass(frozen=True, eq=False)
 class Annotation:
-    """Columns to add to a source.
+    """Columns to add to a source, as `Sweep` describes them.
 
-    `annotate(batch)` gives an array for each, with NaN for missing, and which rows to keep (None
-    for all). It `needs` only some columns. `identity` must differ whenever it would: a folder
-    reuses what an interrupted run finished only under the same one.
+    `identity` must differ whenever they would: a folder reuses what an interrupted run finished
+    only under the same one.
     """
 
     annotate: Annotate
@@ -35,6 +31,11 @@ class Annotation:
     every_row: bool = False  # A promise that `annotate` keeps them all.
     run: Mapping[str, Any] = field(default_factory=dict)
     select: Select = None
+    apart: Sequence[Sweep] = ()
+
+    @property
+    def sweep(self) -> Sweep:
+        return Sweep(self.annotate, self.added, self.needs, self.apart)
 
 
 @dataclass(frozen=True, eq=False)

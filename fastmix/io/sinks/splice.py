@@ -6,15 +6,16 @@ from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from typing import IO, Any, cast
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from ...base.workers import Workers
 from ..batch import Part
-from ..overlap import overlapped
 from ..parquet import chunks
 from ..parquet.chunks import Bytes, StoredFile
 from ..parquet.fields import Chunk, Column, Element, File, Group, Note
@@ -29,6 +30,7 @@ from .parquet import still_valid
 from .writer import Piece, Writer
 
 HELD_BYTES = 32 << 20  # Of a row group's new pages. More wait in a temporary file.
+PAGE_ROWS = 1 << 12  # Each page has a cost, and the batches of a wide table are short.
 ALL_CODES = 1 << 21  # In the dictionaries of all the new columns together.
 
 Footers = Mapping[Location, Footer]
@@ -77,12 +79,10 @@ class SplicingWriter(Writer):
         own = {part.file.location: self.footers[part.file.location] for part in stored}
         has_places = all(group.has_places for footer in own.values() for group in footer.groups)
         draft = _Draft(has_places)
-        batches = (batch for part in parts for batch in part.batches(self.needs))
-        scored = overlapped(lambda batch: (len(batch), self.annotate(batch)[0]), batches, threads)
-        folder = None if file.store else file.parent.path
+        scored, folder = self.sweep.results(parts, threads), file.local_folder
         yield 0, MAGIC
         with closing(scored), tempfile.SpooledTemporaryFile(HELD_BYTES, dir=folder) as store:
-            runs = _Runs(scored)
+            runs = _Runs((len(rows), scores) for _, rows, (scores, _) in scored)
             for part in stored:
                 footer = own[part.file.location]
                 leaves = [leaf for name in self.passed.names for leaf in footer.leaves[name]]
@@ -94,21 +94,13 @@ class SplicingWriter(Writer):
                         group, _ = read_struct(old.read(start, size))
                         yield from ((0, piece) for piece in draft.copy(old, group, leaves))
                         with failing_as("write", self.output):
-                            new = self._new_chunks(runs.take(rows), rows, store)
-                            yield from ((0, piece) for piece in draft.add(new))
+                            for sweep in self.sweep.over(part):
+                                new = _new_chunks(sweep.added, runs.take(rows), rows, store)
+                                yield from ((0, piece) for piece in draft.add(new))
                         yield from ((0, piece) for piece in draft.end_group(old, group))
                         yield rows, b""
             next(scored, None)  # The reader's last checks come after its last rows.
         yield from ((0, piece) for piece in draft.end(self._description()))
-
-    def _new_chunks(self, runs: Iterable[Scores], rows: int, store: IO[bytes]) -> list[NewChunk]:
-        store.seek(0)
-        capacity = min(rows, ALL_CODES // max(len(self.added), 1))
-        new = [NewChunk(name, kind, capacity, store) for name, kind in self.added.items()]
-        for scores in runs:
-            for chunk, values in zip(new, scores, strict=True):
-                chunk.add(values)
-        return new
 
     def _description(self) -> Struct:
         """The footer, but for its row groups. Every part of a folder has the same."""
@@ -167,6 +159,28 @@ def _stored_columns(added: Mapping[str, pa.DataType]) -> list[StoredColumn]:
     file, _ = read_struct(sink.getvalue().to_pybytes(), len(MAGIC))
     by_type = encoded(Struct((1, STRUCT, Struct())))
     return [StoredColumn([encoded(element)], [by_type]) for element in file[File.SCHEMA][1:]]
+
+
+def _new_chunks(
+    added: Mapping[str, pa.DataType], runs: Iterable[Scores], rows: int, store: IO[bytes]
+) -> list[NewChunk]:
+    store.seek(0)
+    width = max(len(added), 1)
+    new = [NewChunk(*each, min(rows, ALL_CODES // width), store) for each in added.items()]
+    for scores in _pages(runs, min(PAGE_ROWS, HELD_BYTES // (8 * width))):
+        for chunk, values in zip(new, scores, strict=True):
+            chunk.add(values)
+    return new
+
+
+def _pages(runs: Iterable[Scores], rows: int) -> Iterator[Iterable[NDArray[Any]]]:
+    """Join runs of scores until they have so many rows."""
+    held: list[Scores] = []
+    for scores in chain(runs, [()]):
+        held += [scores] if scores else []
+        if held and (not scores or sum(len(each[0]) for each in held) >= rows):
+            yield held[0] if len(held) == 1 else map(np.concatenate, zip(*held, strict=True))
+            held = []
 
 
 class _Runs:

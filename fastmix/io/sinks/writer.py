@@ -11,7 +11,7 @@ import pyarrow as pa
 from ...base.errors import InputError
 from ..batch import Part
 from ..paths.storage import Location, failing_as
-from .sink import Annotate
+from .sweeps import Sweep
 
 MAX_S3_BYTES = 5 << 30  # The most that S3 copies in one request, which is how a draft is moved.
 
@@ -24,9 +24,11 @@ class Writer(ABC):
 
     output: str  # For messages.
     passed: pa.Schema
-    added: Mapping[str, pa.DataType]
-    annotate: Annotate
-    needs: Sequence[str]
+    sweep: Sweep
+
+    @property
+    def added(self) -> Mapping[str, pa.DataType]:
+        return self.sweep.added
 
     @abstractmethod
     def _pieces(

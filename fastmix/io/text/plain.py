@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from ...kernels.lines import RUN, SHORT, UNEVEN, Offsets, cut_column, find_fields
+from ...kernels.lines import RUN, SHORT, UNEVEN, Offsets, cut_columns, find_fields
 from .layout import Layout
 
 
@@ -31,14 +31,12 @@ class PlainBlock:
     def columns(self, names: Sequence[str]) -> list[pa.Array]:
         """No name may come twice."""
         width, text = len(self.layout.names), np.frombuffer(self.text, np.uint8)
-        content, size, columns = np.empty(len(text) + SHORT, np.uint8), 0, []
-        for name in names:
-            offsets = np.empty(self.rows + 1, np.int32)
-            position = self.layout.positions[name]
-            cut_column(text, self.starts, width, position, offsets, content[size:])
-            columns.append(_strings(offsets, content[size : size + offsets[-1]]))
-            size += int(offsets[-1])
-        return columns
+        positions = np.fromiter(map(self.layout.positions.__getitem__, names), np.int32)
+        content = np.empty(len(text) + SHORT, np.uint8)
+        offsets = np.empty(self.rows * len(names) + 1, np.int32)
+        cut_columns(text, self.starts, width, positions, offsets, content)
+        cells = _strings(offsets, content[: offsets[-1]])
+        return [cells.slice(index * self.rows, self.rows) for index in range(len(names))]
 
     def lines(self, separator: str) -> pa.Array | None:
         """Each line with its line feed, and this separator. None if a cell would need quotes."""

@@ -11,7 +11,7 @@ from ...base.errors import InputError
 from ...base.workers import report
 from ...kernels.delimited import BEYOND, TEXT
 from ..batch import Part
-from ..overlap import overlapped
+from ..overlap import read_ahead
 from ..paths.storage import InputFile
 from .blocks import read_blocks
 from .layout import Layout, find_layout
@@ -21,6 +21,7 @@ from .totals import find_totals
 BLOCK_BYTES = 1 << 20
 HEAD_BYTES = 1 << 15
 BYTES_PER_COLUMN = 1 << 10  # A block of very wide rows grows, as each column has a fixed cost.
+MAX_BLOCK_BYTES = 20 << 20
 MAX_COLUMNS = 20_000
 END_BYTES = 1 << 13  # Of the first rows and of the last, among which a total is looked for.
 
@@ -77,13 +78,13 @@ class TextPart(Part):
 
     def _blocks(self, threads: int) -> Generator[bytes, None, None]:
         """The text below the header, and then an empty block."""
-        size = max(BLOCK_BYTES, BYTES_PER_COLUMN * len(self.layout.names))
+        per_column = BYTES_PER_COLUMN if self.lines else 4 * BYTES_PER_COLUMN
+        size = max(BLOCK_BYTES, min(per_column * len(self.layout.names), MAX_BLOCK_BYTES))
         skip, reported = self.layout.offset, 0
         with self.file.open() as file, ExitStack() as stack:
             raw = file if self.content is None else pa.BufferReader(self.content)
             read = ((b, raw.tell()) for b in read_blocks(raw, self.path, self.encoding, size))
-            ahead = min(threads, 2) if self.size > size // 8 else 1  # Threads take time to start.
-            blocks = overlapped(lambda placed: placed, read, ahead)
+            blocks = read_ahead(read, threads if self.is_long else 1)
             for block, position in stack.enter_context(closing(blocks)):
                 block, skip = block[skip:], max(skip - len(block), 0)
                 report(position - reported)
