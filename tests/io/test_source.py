@@ -223,7 +223,7 @@ def test_progress_adds_up_to_the_size(tmp_path, monkeypatch, name):
     for module in (parquet_reader, text_reader):
         monkeypatch.setattr(module, "report", amounts.append)
     monkeypatch.setattr(text_reader, "BLOCK_BYTES", 50_000)
-    write_table({"z": np.arange(5e4)}, tmp_path / name)
+    write_table({"z": np.arange(1e5)}, tmp_path / name)
     source = open_source(tmp_path / name)
     batches(source)
     assert len(amounts) > 1 and min(amounts) >= 0 and sum(amounts) == source.parts[0].size
