@@ -1,6 +1,7 @@
 """Move columns between Arrow and NumPy by their buffers; pyarrow's own ways import pandas."""
 
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -77,6 +78,7 @@ def from_numpy(values: NDArray[Any], kind: pa.DataType | None = None) -> pa.Arra
     return pa.Array.from_buffers(kind, len(values), [valid, pa.py_buffer(data)])
 
 
+@cache
 def _dtype(kind: pa.DataType) -> np.dtype[Any]:
     return np.dtype(f"f{kind.byte_width}" if pa.types.is_floating(kind) else str(kind))
 

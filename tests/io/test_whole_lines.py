@@ -17,6 +17,7 @@ from fastmix.io import Annotation, Batch, open_sink, open_source
 from fastmix.io.columns import from_strings
 from fastmix.io.sinks import endings
 from fastmix.io.spelling import PVALUE_BOUNDS, PlainNumbers, without_missing
+from fastmix.io.text import layout as layouts
 from fastmix.io.text import reader as text_reader
 from fastmix.io.text.blocks import ANY_BLANKS
 from fastmix.io.text.layout import Layout
@@ -162,3 +163,34 @@ def test_a_slice_keeps_its_values_beside_missing_ones():
 def test_usual_numbers_are_read_by_the_kernel():
     cells = ["0", "-12", "0.025869", "5.501e-10", "-1.5E+07", "999999999999999"]
     assert PlainNumbers.of(from_strings(cells)).numbers.tolist() == list(map(float, cells))
+
+
+@settings(max_examples=400)
+@given(
+    header=st.lists(
+        st.sampled_from(["z", "Z", "id", "", '"a b"', "#", "specid", "proteins"]),
+        min_size=1,
+        max_size=3,
+    ),
+    cells=st.lists(
+        st.sampled_from(["1", "-0.5", "2e-3", "NA", "3", "0.25", "g"]), min_size=12, max_size=12
+    ),
+    odd=st.sampled_from(["7", "", " ", "#x", "1,5", '"1,5"', "a\tb", "z", "DefaultDirection", '"']),
+    place=st.integers(0, 11),
+    separator=st.sampled_from("\t,"),
+)
+def test_the_first_row_of_a_regular_file_gives_its_layout(header, cells, odd, place, separator):
+    header, cells[place] = header if "z" in header else [*header[1:], "z"], odd
+    rows = [header, *(cells[start:][: len(header)] for start in range(0, 12, 3))]
+    text = "".join(separator.join(row) + "\n" for row in rows).encode()
+
+    def found():
+        try:
+            return layouts.find_layout(iter([text]), "in", "z")
+        except InputError as error:
+            return str(error)
+
+    quick = found()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(layouts, "_is_regular", lambda *_: False)
+        assert quick == found()

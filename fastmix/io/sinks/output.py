@@ -138,7 +138,9 @@ class FileSink(Sink):
 
     def _publish(self, writer: Writer, workers: Workers, identity: str) -> int:
         with drafts_for(self.location) as drafts:
-            threads = workers.threads if workers.client is None else 1
+            # Short texts take their time in Python, where threads would only wait for each other.
+            is_short = self.source.is_text and not any(part.is_long for part in self.source.parts)
+            threads = 1 if is_short or workers.client is not None else workers.threads
             task = partial(_write_draft, writer, drafts, threads)
             size = sum(part.size for part in self.source.parts)
             [(draft, rows)] = workers.map(task, [self.source.parts], "writing", [size])

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Generator, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import groupby
 from typing import Any, Protocol
 
@@ -65,6 +66,10 @@ class RowWriter(Writer):
 
     format: Format
 
+    @cached_property
+    def _schema(self) -> pa.Schema:
+        return with_added(self.passed, self.added)
+
     def _pieces(
         self, parts: Sequence[Part], file: Location, threads: int
     ) -> Generator[Piece, None, None]:
@@ -94,7 +99,7 @@ class RowWriter(Writer):
         if keep is not None:
             chosen = np.flatnonzero(keep)
             columns = [take_rows(column, chosen) for column in columns]
-        table = pa.RecordBatch.from_arrays(columns, schema=with_added(self.passed, self.added))
+        table = pa.RecordBatch.from_arrays(columns, schema=self._schema)
         return len(table), self.format.encode(table)
 
 

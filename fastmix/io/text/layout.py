@@ -23,6 +23,8 @@ SAMPLE_LINES = 200  # The header must be among these, after any number of commen
 
 _COMMENTS = re.compile(rb"(?:#[^\r\n]*+[\r\n]++(?=(?:#[^\r\n]*+[\r\n]++){10}))*+")
 _DECIMAL_COMMA = re.compile(rb"[\s;|]-?\d+,\d")
+_NUMERAL = r"-?+\d++(?:\.\d++)?+(?:[eE][-+]?+\d++)?+"
+_ONLY_VALUES = re.compile(rf"{_NUMERAL}(?:\n(?:{_NUMERAL}|NA))*+", re.A)  # One in each line.
 # What stands for a value, and so hardly names a column: 0.03*, #DIV/0!, ?, n.s.
 _NO_NAME = re.compile(r"\W*\d.*|\W+|#[A-Z/0]+[!?]|n\.?[ads]\.?|none|null|error|fail(ed)?", re.I)
 
@@ -122,7 +124,10 @@ def _best_reading(head: bytes, column: str | None) -> _Reading | None:
         is_wide = bool(present) and _first_names(head, present[0], column)
         present.insert(len(present) if is_wide else 0, "\t")
     for separator in present:
-        if lines := Cells.split(head, separator, TEXT, SAMPLE_LINES).lines():
+        split = Cells.split(head, separator, TEXT, SAMPLE_LINES)
+        if _is_regular(split, separator, column):
+            split = Cells.split(head, separator, TEXT, 2)
+        if lines := split.lines():
             reading = _by_name(lines, separator, column) or _by_shape(lines, separator, column)
             named = reading.layout.position(column) is not None
             if named and len(reading.layout.rows_among(reading.body, column)) == len(lines) - 1 > 0:
@@ -130,6 +135,24 @@ def _best_reading(head: bytes, column: str | None) -> _Reading | None:
             readings[separator] = reading
     ordered = (readings[separator] for separator in SEPARATORS if separator in readings)
     return max(ordered, key=lambda reading: reading.merit(column), default=None)
+
+
+def _is_regular(split: Cells, separator: str, column: str | None) -> bool:
+    """Whether a header has only full rows below it, with values in the column.
+
+    The first row then says all that the others would, and thousands of files open far sooner.
+    """
+    if column is None or separator not in ("\t", ",") or len(split.filled) < 3:
+        return False
+    width, body = int(split.row_ends[1]), split.text[split.consumed[1] : split.consumed[-1]]
+    if (split.widths != width).any() or (split.filled != width).any() or split.spanning.any():
+        return False
+    cells = split.cells.to_pylist()
+    index = Layout(tuple(map(str.strip, cells[:width])), separator).position(column)
+    if index is None or b"#" in body or b"defaultdirection" in split.row_text(1).lower():
+        return False
+    values = cells[width + index :: width]
+    return _ONLY_VALUES.fullmatch("\n".join(values)) is not None
 
 
 def _first_names(head: bytes, separator: str, column: str | None) -> bool:

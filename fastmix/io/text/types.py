@@ -94,7 +94,7 @@ def _fits(batch: Batch, name: str, whole_so_far: bool) -> Fits:
         if len(plain.others):
             others = pa.record_batch([text.take(from_numpy(plain.others))], [name])
             fits &= _fits_each(Batch(others, batch.path, 0, batch.decimal), name, whole_so_far)
-    return Fits.TEXT if fits == Fits.FLOAT and not batch.start and _has_twins(text) else fits
+    return Fits.TEXT if fits == Fits.FLOAT and not batch.start and _has_twins(batch, name) else fits
 
 
 def _fits_each(batch: Batch, name: str, whole_so_far: bool) -> Fits:
@@ -143,12 +143,14 @@ def _has_code(text: pa.Array) -> bool:
     return bool(pc.match_substring_regex(text, r"^\s*\d+[eE]\d").true_count)
 
 
-def _has_twins(text: pa.Array) -> bool:
+def _has_twins(batch: Batch, name: str) -> bool:
     """1.1 beside 1.10 are versions or sections: a program spells one number in one way."""
-    ends = text_offsets(text[:TWIN_ROWS])[1:]
-    if ord("0") not in np.frombuffer(text.buffers()[2], np.uint8)[ends[ends > 0] - 1]:
+    text, numbers = batch.table.column(name)[:TWIN_ROWS], batch.numbers(name)[:TWIN_ROWS]
+    order = numbers.argsort()
+    numbers, lengths = numbers[order], np.diff(text_offsets(text))[order]
+    if not ((numbers[1:] == numbers[:-1]) & (lengths[1:] != lengths[:-1])).any():
         return False
-    spellings = {value for value in text[:TWIN_ROWS].to_pylist() if value and "." in value[:-1]}
+    spellings = {value for value in text.to_pylist() if value and "." in value[:-1]}
     spellings = {value for value in spellings if "e" not in value.lower()}
     return len({value.rstrip("0") for value in spellings}) < len(spellings)
 
