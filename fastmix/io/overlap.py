@@ -16,9 +16,15 @@ MAX_IN_FLIGHT = 10  # Batches; this bounds memory on any number of threads.
 
 
 def overlapped(
-    function: Callable[[Item], Result], items: Generator[Item, None, None], threads: int
+    function: Callable[[Item], Result],
+    items: Generator[Item, None, None],
+    threads: int,
+    spare: int = 5,
 ) -> Generator[Result, None, None]:
-    """Yield `function(item)` in order, while one thread reads ahead and others apply it."""
+    """Yield `function(item)` in order, while one thread reads ahead and others apply it.
+
+    So many `spare` items wait beside those that the threads work on, to smooth out their pace.
+    """
     with closing(items):
         if threads == 1:
             yield from map(function, items)
@@ -34,8 +40,8 @@ def overlapped(
             item = reading.result()
             return () if item is None else (function(item),)
 
-        window = min(threads + 5, MAX_IN_FLIGHT)  # Enough to work on while a row group is written.
-        reader, pool = thread_pool(1), thread_pool(min(threads, window - 2))
+        window = min(threads + spare, MAX_IN_FLIGHT)
+        reader, pool = thread_pool(1), thread_pool(min(threads, MAX_IN_FLIGHT - 2))
         pending: deque[Future[tuple[Result, ...]]] = deque()
         try:
             while True:
@@ -53,4 +59,4 @@ def overlapped(
 
 def read_ahead(items: Generator[Item, None, None], threads: int) -> Generator[Item, None, None]:
     """The same items, made on another thread if there is one to spare."""
-    return overlapped(lambda item: item, items, min(threads, 2))
+    return overlapped(lambda item: item, items, min(threads, 2), spare=1)

@@ -9,6 +9,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from ..base.arrays import as_counts
@@ -177,6 +178,8 @@ def read_table(
         "reading",
         [sum(part.size for part in run) for run in runs.values()],
     )
+    if plan.scratch is not None:  # Groups need the room that the readers left behind.
+        pa.default_memory_pool().release_unused()
     if not reading.tests.n_rows and not plan.is_for_scoring:
         filtered = selection.where or selection.control_where
         raise InputError(
@@ -201,7 +204,7 @@ def _read_parts(
     filtered = [condition.value for condition in selection.where]
     for part in parts:
         sweeps = apart if apart and part.is_tall else together
-        needs = [[*sweep.needs, *survey.fits] for sweep in sweeps]
+        needs = [[*sweep.needs, *survey.undecided] for sweep in sweeps]
         read = part.accounting(skipped, filtered).sweeps(needs, threads)
         with closing(read_ahead(read, threads if part.is_long else 1)) as batches:
             for index, batch in batches:

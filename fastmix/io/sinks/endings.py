@@ -15,6 +15,7 @@ from ..columns import from_numpy, text_bytes, text_offsets
 
 KINDS = (pa.float64(), pa.int8(), pa.bool_())  # A small whole number is spelled as its float is.
 CAPACITY = 1 << 17  # Spellings that are kept. When there are more, all are forgotten.
+AT_ONCE = 1 << 16  # Scores, since a line may have thousands.
 _TRUTHS = np.array([np.nan, 0, 1])
 
 
@@ -23,7 +24,8 @@ class Endings:
 
     def __init__(self, separator: str, kinds: Sequence[pa.DataType]) -> None:
         self._separator = separator
-        self._columns = {own: [i for i, k in enumerate(kinds) if k == own] for own in set(kinds)}
+        self._wholes = np.flatnonzero([kind == pa.int8() for kind in kinds])
+        self._truths = np.flatnonzero([kind == pa.bool_() for kind in kinds])
         self._start(1)
 
     def _start(self, capacity: int) -> None:
@@ -39,22 +41,25 @@ class Endings:
 
     def extended(self, lines: pa.Array, scores: Sequence[NDArray[Any]]) -> pa.Buffer:
         """The lines, each of which ends in a line feed, with their scores before that."""
-        codes = np.empty((len(scores), len(lines)), np.uint32)
-        if self._book.count + codes.size > self._book.capacity:
-            self._start(CAPACITY + 2 * codes.size)
+        text, offsets = read_only(np.frombuffer(lines.buffers()[2], np.uint8)), text_offsets(lines)
+        values = np.array(scores, np.float64)
+        out, size = np.empty(text_bytes(lines).size + SPELLING * values.size, np.uint8), 0
+        step = max(AT_ONCE // len(values), 1)
+        for start in range(0, len(lines), step):
+            codes = self._codes(values[:, start : start + step])
+            ends, spellings = read_only(offsets[start:][: step + 1]), self._spellings.reshape(-1)
+            size += extend_lines(text, ends, codes, spellings, out[size:])
+        return pa.py_buffer(out[:size])
+
+    def _codes(self, values: NDArray[np.float64]) -> NDArray[np.uint32]:
+        if self._book.count + values.size > self._book.capacity:
+            self._start(CAPACITY + 2 * values.size)
         book, known = self._book, self._book.count
-        for kind, columns in self._columns.items():
-            values = np.array([scores[column] for column in columns], np.float64)
-            if kind == pa.bool_():
-                codes[columns] = book.capacity + np.where(np.isnan(values), 0, 1 + (values != 0))
-            else:
-                values = values if kind == pa.float64() else values + 0.0  # No -0.
-                numbered = book.codes(values.reshape(-1))
-                assert numbered is not None
-                codes[columns] = numbered.reshape(values.shape)
+        values[self._wholes] += 0.0  # No -0.
+        codes = book.codes(values.reshape(-1))
+        assert codes is not None
+        codes, truths = codes.reshape(values.shape), values[self._truths]
+        codes[self._truths] = book.capacity + np.where(np.isnan(truths), 0, 1 + (truths != 0))
         if book.count > known:
             self._store(known, from_numpy(book.values[known:]))
-        text = np.frombuffer(lines.buffers()[2], np.uint8)
-        out = np.empty(text_bytes(lines).size + SPELLING * codes.size, np.uint8)
-        offsets, spellings = read_only(text_offsets(lines)), self._spellings.reshape(-1)
-        return pa.py_buffer(out[: extend_lines(read_only(text), offsets, codes, spellings, out)])
+        return codes

@@ -54,8 +54,9 @@ class FileSink(Sink):
         return extension_of(self.location)
 
     def survey(self, select: Select = None) -> Survey:
-        needs_types = self.source.is_text and self.extension == ".parquet"
-        return Survey.of(self.source, self.selected(select)) if needs_types else NO_SURVEY
+        if not (self.source.is_text and self.extension == ".parquet"):
+            return NO_SURVEY
+        return Survey.of(self.source, self.selected(select)).begun(self.source)
 
     def check(
         self, added: Mapping[str, pa.DataType], select: Select = None, every_row: bool = True

@@ -9,6 +9,7 @@ from contextlib import closing
 from dataclasses import dataclass
 from enum import IntFlag, auto
 from functools import reduce
+from itertools import islice
 
 import numpy as np
 import pyarrow as pa
@@ -45,6 +46,16 @@ class Survey:
         stored = (name for name in names if name not in source.parts[0].folders)
         return cls(dict.fromkeys(stored, _ANYTHING))
 
+    @property
+    def undecided(self) -> list[str]:
+        """The columns that are still worth reading."""
+        return [name for name, fits in self.fits.items() if fits]
+
+    def begun(self, source: Source) -> "Survey":
+        """After the first rows, which show most columns of text to be such."""
+        with closing(source.parts[0].batches(self.undecided)) as batches:
+            return reduce(Survey.seeing, islice(batches, 1), self)
+
     def seeing(self, batch: Batch) -> "Survey":
         return Survey(
             {
@@ -69,7 +80,7 @@ class Survey:
         return workers.reduce(self._scan, Survey.__add__, source.parts, "checking types", sizes)
 
     def _scan(self, part: Part) -> "Survey":
-        with closing(part.batches(list(self.fits))) as batches:
+        with closing(part.batches(self.undecided)) as batches:
             return reduce(Survey.seeing, batches, self)
 
 
