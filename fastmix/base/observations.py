@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-from ..kernels.jit import Floats, Ints
+from ..kernels.jit import Floats, Ints, read_only
+from ..kernels.student import series_scores, tails
 from .arrays import as_numbers
 from .errors import InputError
 
@@ -114,15 +115,16 @@ def beside(values: NDArray[Any], data: Any, name: str) -> Floats | None:
 def normal_scores(t: Floats, df: Floats) -> Floats:
     """The z-scores with the same tails as t statistics.
 
-    Hill's (1970) series is ten times quicker than the distribution function, where it is exact.
+    Hill's (1970) series is quicker than the distribution function, where it is exact.
     """
-    with np.errstate(all="ignore"):
-        a = np.minimum(df, 1e15) - 0.5
-        b, y = 48 * a * a, a * np.log1p(t * t / (a + 0.5))
-        higher = (((-0.4 * y - 3.3) * y - 24) * y - 85.5) / (0.8 * y * y + 100 + b)
-        z = ((higher + y + 3) / b + 1) * np.sqrt(y)
+    t, df = (read_only(np.ascontiguousarray(x, np.float64)) for x in (t, df))
+    series_scores(t, df, z := np.empty(len(t)))
+    with np.errstate(over="ignore"):
         rest = np.flatnonzero((df < SERIES_FROM) | (t * t >= df))
-    z[rest] = -special.ndtri(special.stdtr(df[rest], -np.abs(t[rest])))
+    tails(t[rest], df[rest], tail := np.empty(len(rest)))
+    far = np.flatnonzero(np.isnan(tail))
+    tail[far] = special.stdtr(df[rest[far]], -np.abs(t[rest[far]]))
+    z[rest] = -special.ndtri(tail)
     return np.copysign(z, t)
 
 
