@@ -1,6 +1,7 @@
 """Move columns between Arrow and NumPy by their buffers; pyarrow's own ways import pandas."""
 
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -77,6 +78,7 @@ def from_numpy(values: NDArray[Any], kind: pa.DataType | None = None) -> pa.Arra
     return pa.Array.from_buffers(kind, len(values), [valid, pa.py_buffer(data)])
 
 
+@cache
 def _dtype(kind: pa.DataType) -> np.dtype[Any]:
     return np.dtype(f"f{kind.byte_width}" if pa.types.is_floating(kind) else str(kind))
 
@@ -123,7 +125,8 @@ def table_bytes(table: pa.Table | pa.RecordBatch) -> int:
 
 def growing_bytes(table: pa.RecordBatch) -> int:
     """The bytes that more rows would add to. A list of categories is as long for any number."""
-    return int(table.get_total_buffer_size()) - sum(map(_category_bytes, table.columns))
+    others = (i for i, kind in enumerate(table.schema.types) if not pa.types.is_primitive(kind))
+    return int(table.get_total_buffer_size()) - sum(map(_category_bytes, map(table.column, others)))
 
 
 def _category_bytes(column: pa.Array) -> int:
@@ -160,8 +163,13 @@ def take_rows(column: pa.Array, rows: NDArray[np.intp]) -> pa.Array:
         return pa.concat_arrays(pieces or [column[:0]])
 
 
+def sample_of(column: pa.Array | pa.ChunkedArray) -> list[Any]:
+    """Some consecutive values that are not missing."""
+    sample = column.slice(len(column) // 2, SAMPLE_ROWS).to_pylist()
+    return [value for value in sample if value is not None]
+
+
 def distinct_share(column: pa.Array | pa.ChunkedArray) -> float:
     """The share of distinct values in a sample of numbers or text."""
-    sample = column.slice(len(column) // 2, SAMPLE_ROWS).to_pylist()
-    present = [value for value in sample if value is not None]
+    present = sample_of(column)
     return len(set(present)) / max(len(present), 1)

@@ -54,8 +54,9 @@ class FileSink(Sink):
         return extension_of(self.location)
 
     def survey(self, select: Select = None) -> Survey:
-        needs_types = self.source.is_text and self.extension == ".parquet"
-        return Survey.of(self.source, self.selected(select)) if needs_types else NO_SURVEY
+        if not (self.source.is_text and self.extension == ".parquet"):
+            return NO_SURVEY
+        return Survey.of(self.source, self.selected(select)).begun(self.source)
 
     def check(
         self, added: Mapping[str, pa.DataType], select: Select = None, every_row: bool = True
@@ -98,7 +99,7 @@ class FileSink(Sink):
 
     def _writer(self, passed: pa.Schema, annotation: Annotation) -> Writer:
         added = dict(annotation.added)
-        job = self.location.name, passed, added, annotation.annotate, annotation.needs
+        job = self.location.name, passed, annotation.sweep
         if self._splices(passed, added, annotation.every_row):
             return SplicingWriter(*job, self._footers)
         form = format_for(self.extension, with_added(passed, added), self.source, added)
@@ -138,7 +139,9 @@ class FileSink(Sink):
 
     def _publish(self, writer: Writer, workers: Workers, identity: str) -> int:
         with drafts_for(self.location) as drafts:
-            threads = workers.threads if workers.client is None else 1
+            # Short texts take their time in Python, where threads would only wait for each other.
+            is_short = self.source.is_text and not any(part.is_long for part in self.source.parts)
+            threads = 1 if is_short or workers.client is not None else workers.threads
             task = partial(_write_draft, writer, drafts, threads)
             size = sum(part.size for part in self.source.parts)
             [(draft, rows)] = workers.map(task, [self.source.parts], "writing", [size])

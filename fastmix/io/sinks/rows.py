@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Generator, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import groupby
 from typing import Any, Protocol
 
 import numpy as np
@@ -15,6 +17,7 @@ from ..overlap import overlapped
 from ..paths.storage import Location
 from ..source import Source
 from .parquet import ParquetFormat
+from .sweeps import Sweep
 from .writer import Piece, Writer
 
 _EXTENSION = re.compile(r"\.(parquet|(csv|tsv|txt)(\.gz)?)$", re.I)
@@ -63,26 +66,40 @@ class RowWriter(Writer):
 
     format: Format
 
+    @cached_property
+    def _schema(self) -> pa.Schema:
+        return with_added(self.passed, self.added)
+
     def _pieces(
         self, parts: Sequence[Part], file: Location, threads: int
     ) -> Generator[Piece, None, None]:
+        for is_divided, run in groupby(parts, self.sweep.divides):
+            if not is_divided:
+                yield from self._encoded(run, threads)
+                continue
+            for part in run:
+                with self.sweep.put_aside(part, file.local_folder, threads) as find:
+                    writer = replace(self, sweep=Sweep(find, self.added, ()))
+                    yield from writer._encoded([part], threads)
+
+    def _encoded(self, parts: Iterable[Part], threads: int) -> Generator[Piece, None, None]:
         batches = (batch for part in parts for batch in self._batches(part, threads))
         return overlapped(self._encode, batches, threads)
 
     def _batches(self, part: Part, threads: int) -> Iterable[Batch]:
-        return part.batches([*self.passed.names, *self.needs], threads)
+        return part.batches([*self.passed.names, *self.sweep.needs], threads)
 
     def _store(self, stream: pa.NativeFile, pieces: Iterable[Any]) -> None:
         self.format.write(stream, pieces)
 
     def _encode(self, batch: Batch) -> tuple[int, Any]:
-        values, keep = self.annotate(batch)
+        values, keep = self.sweep.annotate(batch)
         columns = [typed(batch, field) for field in self.passed]
         columns += map(from_numpy, values, self.added.values())
         if keep is not None:
             chosen = np.flatnonzero(keep)
             columns = [take_rows(column, chosen) for column in columns]
-        table = pa.RecordBatch.from_arrays(columns, schema=with_added(self.passed, self.added))
+        table = pa.RecordBatch.from_arrays(columns, schema=self._schema)
         return len(table), self.format.encode(table)
 
 
