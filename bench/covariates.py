@@ -16,7 +16,7 @@ LEVEL = 0.1
 
 
 def one(name: str, n: int, repetition: int) -> list[float]:
-    """The false share of the calls; true hits with, without and by the oracle; the lfdr's errors."""
+    """The false shares and true hits, with and without; the oracle's hits; the lfdr's errors."""
     values, covariate, options, non_null, lfdr = CASES[name].draw(name, n, repetition)
     try:
         fit = fastmix.fit(values, covariate=covariate, threads=1, **options)
@@ -37,7 +37,8 @@ def main() -> None:
     parser.add_argument("--scale", type=float, default=1.0)
     args = parser.parse_args()
     print(
-        f"| Case | n | FDR at {LEVEL} (plain) | Hits | Over plain | Of the oracle's | lfdr error (plain) | Refused |"
+        f"| Case | n | FDR at {LEVEL} (plain) | Hits | Over plain | Of the oracle's "
+        "| lfdr error (plain) | Refused |"
     )
     print("|---|---|---|---|---|---|---|---|")
     for name in filter(re.compile(args.pattern).search, CASES):

@@ -30,7 +30,7 @@ from ..passes.counting import (
 from ..passes.covariates import covariate_arrays
 from ..passes.origin import Origin
 from ..passes.provenance import record_run
-from ..passes.rows import ArrayRows
+from ..passes.rows import ArrayRows, Counts, Rows, TableRows
 from ..passes.selection import ARRAY, Selection
 from ..results.annotating import OutputOptions, Path, request_scores
 from ..results.fit import Fit
@@ -40,7 +40,7 @@ from ..results.keyed import KeyedFits
 from ..results.strict import check_strictly
 from ..tally.keyed import Tallies
 from .options import FitOptions
-from .stratified import Stratification
+from .stratified import Stratification, check_stratification, usual_covariate
 
 if TYPE_CHECKING:
     from ..results.tilt import TiltFit
@@ -120,6 +120,11 @@ def fit(
         Standard errors by which to divide the statistics; how often each one occurs.
     df : column name, array or number
         With the null "t", each row's degrees of freedom.
+    covariate : column name or array, or a list of two
+        Numbers or categories with which the signal varies, such as the mean count. They must be
+        independent of the statistic where there is no effect.
+    directional : bool
+        For signed statistics and a two-sided test: spend the error on the side with the signal.
     where, control_where : str or list of str
         Conditions such as "baseMean>5", which pick the rows to use and the control rows.
     by, block : column name, list of them, "file", or array
@@ -128,8 +133,8 @@ def fit(
         Target-decoy competition: of each key's targets and controls, only the best row counts.
     shared_controls : bool
         With `by`, let the controls that `control_where` marks serve every group.
-    control_column, control_counts
-        As `column` and `counts`, for the controls. The column "*" takes a whole matrix.
+    control_column, control_counts, control_covariate
+        As `column`, `counts` and `covariate`, for the controls. The column "*" takes a matrix.
     alpha_min, monotone : options of the method "cdf"
     cells : option of the method "multinomial"
     tilt, transform : options of the methods "mle" and "mhde"
@@ -285,6 +290,7 @@ class _Job:
             options = {**options, "null": f"t:{df}", "df": None}
         analysis = Analysis.of(options)
         check_shared_controls(options)
+        check_stratification(options, analysis)
         control = held(options.get("control"), options.get("control_sheet"))
         options = {**options, "control": control}
         selection = Selection(encoding=options.get("encoding", "utf-8"))
@@ -303,16 +309,25 @@ class _Job:
     ) -> tuple[Fit | GroupFits, Reading]:
         """It also learns what writing to `output`, if there is one, needs to know."""
         scratch = scratch_for(source, selection, self.workers)
+        strata = Stratification.of(self.options, selection, self.workers, {})
+        control_rows = strata.controls(output) if strata else None
         controls = self._controls(selection, output, scratch)
         # Contiguous groups are scored as pass 2 meets them, which a cluster's workers cannot do.
-        keeps_places = False if output is None else True if self.workers.client else None
-        plan = Plan(self.analysis.binning, scratch, keeps_places)
+        keeps_places = False if output is None or strata else True if self.workers.client else None
+        plan = Plan(
+            self.analysis.binning, scratch, keeps_places, strata.counter if strata else None
+        )
         reading = read_table(source, selection, plan, self.workers, survey)
         if selection.control_where and not (reading.controls.n_rows or selection.compete):
             raise InputError("there are no controls: no row matches control_where")
         origin = reading.origin(source, selection, controls.origin if controls else None)
-        selection = replace(selection, losers=None)
-        return self._fit(reading, plan, controls, selection, origin), reading
+        origin = replace(origin, usual_covariate=usual_covariate(source, selection, self.analysis))
+        fitted = self._fit(reading, plan, controls, replace(selection, losers=None), origin)
+        if strata is not None:
+            seen = Counts(reading.tests.own, reading.controls.own) if plan.counter else None
+            rows = TableRows(source, selection, self.workers)
+            fitted = strata.fit(fitted, rows, control_rows, seen)
+        return fitted, reading
 
     def fit_arrays(self, data: Any) -> Fit | GroupFits:
         options, binning = self.options, self.analysis.binning
@@ -328,24 +343,25 @@ class _Job:
             values, arrays.get("se"), arrays.get("df"), self.analysis.valid_range
         )
         selection = self.selection.given(dict.fromkeys(["column", *arrays], ARRAY))
-        covariates, names = [], {}
-        if options.get("covariate") is not None:
-            covariates, names = covariate_arrays(options["covariate"], len(values))
-            selection = replace(selection, covariate=(ARRAY,) * len(covariates))
+        covariates, names = covariate_arrays(options.get("covariate"), len(values))
+        selection = replace(selection, covariate=(ARRAY,) * len(covariates))
         if is_matrix:
             selection = replace(selection, several=tuple(map(str, range(values.shape[1]))))
+        strata = Stratification.of(options, selection, self.workers, names)
+        control_rows = strata.controls(None) if strata else None
         plan = Plan(binning, scratch_for(None, selection, self.workers))
         controls = self._controls(selection, None, plan.scratch)
         origin = Origin(controls=controls.origin if controls else None, run=self.run)
+        rows: Rows = ArrayRows([values, *covariates], arrays.get("counts"), self.workers)
         if plan.scratch is not None and values.size:
-            source, named = array_source(values, arrays)
-            reading = read_table(source, named, plan, Workers(self.workers.threads))
-            return self._fit(reading, plan, controls, selection, origin)
-        tally = tally_array(values, arrays.get("counts"), binning, self.workers)
-        fit = self._checked(Fitter(self.analysis, selection, controls).fit(tally, 0, origin))
-        if st := Stratification.of(options, self.analysis):
-            return st.fit(fit, ArrayRows([values, *covariates], arrays.get("counts"), self.workers))
-        return fit
+            source, named = array_source(values, arrays, covariates)
+            rows = TableRows(source, named, local := Workers(self.workers.threads))
+            reading = read_table(source, replace(named, covariate=()), plan, local)
+            fitted = self._fit(reading, plan, controls, selection, origin)
+        else:
+            tally = tally_array(values, arrays.get("counts"), binning, self.workers)
+            fitted = self._checked(Fitter(self.analysis, selection, controls).fit(tally, 0, origin))
+        return strata.fit(fitted, rows, control_rows, None) if strata else fitted
 
     def _controls(self, like: Selection, output: Any, scratch: Scratch | None) -> Controls | None:
         if (control := self.options["control"]) is None:

@@ -27,6 +27,7 @@ class FitOptions(TypedDict, total=False):
     control: Any
     control_column: str | None
     control_counts: Any
+    control_covariate: Any
     control_where: Names
     control_sheet: str | int | None
     shared_controls: bool

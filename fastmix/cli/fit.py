@@ -65,6 +65,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="its column, or '*' for a whole matrix",
     )
     add("--control-counts", action=options.Once, metavar="NAME", help="its column of counts")
+    add("--control-covariate", action="append", metavar="NAMES", help="its covariates' columns")
     add("--control-sheet", action=options.Once, metavar="NAME", help="its sheet, in a workbook")
     add("--control-where", action="append", metavar="CONDITION", help="rows that are controls")
     add(
@@ -120,7 +121,7 @@ def run(args: Namespace) -> None:
     _check_flags(args)
     names = (*ScoreOptions.__annotations__, "column", "by", "method")
     keywords = {name: value for name in names if (value := getattr(args, name, None)) is not None}
-    for name in keywords.keys() & {"by", "block", "covariate", "compete"}:
+    for name in keywords.keys() & {"by", "block", "covariate", "control_covariate", "compete"}:
         keywords[name] = options.split_names(keywords[name])
     output = getattr(args, "output", None)
     fit_and_report(args, lambda c: analyse(args.inputs, keywords | {"client": c}, output, args.rng))

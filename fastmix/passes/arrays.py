@@ -36,7 +36,7 @@ def check_covariates(
     selection: Selection, covariate: Any, rows: int
 ) -> tuple[list[NDArray[Any]], Names]:
     """New rows' covariates, as many as were fitted."""
-    arrays, names = ([], {}) if covariate is None else covariate_arrays(covariate, rows)
+    arrays, names = covariate_arrays(covariate, rows)
     if len(arrays) != (fitted := len(selection.covariate)):
         had = [
             "no covariate, so give none",

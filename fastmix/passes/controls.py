@@ -32,12 +32,19 @@ class Controls:
         assert isinstance(self.tallies, Tallies)
         return GroupFinder(self.tallies.labels)
 
+    def part(self, group: Hashable, are_own: bool = False) -> Hashable:
+        """What the tallies go by, of a group's label or of the controls' own."""
+        if isinstance(self.tallies, Tally):
+            return ()
+        if self.keys is None or not isinstance(group, tuple):
+            return group
+        part = group[: self.keys.stop - self.keys.start] if are_own else group[self.keys]
+        return part[0] if len(part) == 1 else part
+
     def of(self, group: Hashable) -> Tally | None:
         if isinstance(self.tallies, Tally):
             return self.tallies
-        if self.keys is not None and isinstance(group, tuple):
-            group = part[0] if len(part := group[self.keys]) == 1 else part
-        numbers = self.tallies.numbers
+        numbers, group = self.tallies.numbers, self.part(group)
         try:
             return self.tallies[numbers[group if group in numbers else self._find(group)]]
         except KeyError:

@@ -155,7 +155,8 @@ class Plan(NamedTuple):
     scratch: Scratch | None = None
     keeps_places: bool | None = False
     counter: Callable[[], RowCounter] | None = None
-    skipped: frozenset[Hashable] = frozenset()  # Groups whose rows are not kept.
+    is_whole: bool = False  # Whether a row is kept as a record, with all that is beside it.
+    skipped: frozenset[Hashable] = frozenset()  # Groups whose records are not kept.
 
     @property
     def is_for_scoring(self) -> bool:
@@ -209,7 +210,9 @@ def _read_parts(
     )
     tests = _Collector(selection, plan, groups, blocks)
     own = plan.counter if selection.control_where else None
-    for_controls = Plan(plan.binning and CONTROL_BINNING, plan.scratch, counter=own)
+    for_controls = plan._replace(
+        binning=plan.binning and CONTROL_BINNING, keeps_places=False, counter=own
+    )
     controls = _Collector(selection, for_controls, groups, blocks)
     total, skipped = 0, collections.Counter[str]()
     together, apart = [Stacks.together(selection)], Stacks.apart(selection)
@@ -261,7 +264,7 @@ class _Collector:
                 self._own.add(rows if chosen is None else rows.take(chosen), counts)
             for sorter, own in zip(self._sorters, keys, strict=True):
                 own = stack.keys(own) if selection.several else stack.spread(own)
-                if rows.beside and self._plan.binning is None:
+                if self._plan.is_whole:
                     self._keep_whole(sorter, own, rows, counts, chosen)
                 else:
                     sorter.add(own, rows.values, counts, chosen, rows.place)

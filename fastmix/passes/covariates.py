@@ -52,6 +52,16 @@ def _number(label: Any, decimal: str, names: Names) -> float:
 
 def covariate_arrays(covariate: Any, rows: int) -> tuple[list[NDArray[Any]], Names]:
     """One array, a list of them, or a table or matrix of them; each has a value for each row."""
+    if covariate is None:
+        return [], {}
+    if isinstance(covariate, str) or (
+        isinstance(covariate, list | tuple)
+        and len(covariate) < min(rows, 3)
+        and isinstance(covariate[0], str)
+    ):
+        raise InputError(
+            f"covariate={covariate!r} needs a file or a data frame, but the data are an array"
+        )
     if hasattr(covariate, "columns"):
         arrays = [covariate[name] for name in getattr(covariate, "column_names", covariate.columns)]
     elif isinstance(covariate, np.ndarray) and covariate.ndim == 2:

@@ -17,6 +17,7 @@ class Origin:
     controls: "Origin | None" = None
     run: Mapping[str, Any] = field(default_factory=dict)
     competition: Outcome | None = None
+    usual_covariate: str | None = None  # A column that was not used as one, but could be.
 
     def to_dict(self) -> dict[str, Any]:
         own: dict[str, Any] = {
@@ -26,6 +27,7 @@ class Origin:
             "skipped_lines": dict(sorted(self.skipped_lines.items())),
         }
         own |= {"competition": self.competition.to_dict()} if self.competition else {}
+        own |= {"usual_covariate": self.usual_covariate} if self.usual_covariate else {}
         controls = self.controls.to_dict() if self.controls else {}
         return own | {f"control_{key}": value for key, value in controls.items()}
 
@@ -40,6 +42,8 @@ class Origin:
         if self.competition:
             labelled.append(("Competition", str(self.competition)))
             width = max(width, len("Competition"))
+        if name := self.usual_covariate:
+            labelled.append(("Tip", f"{name!r} as the covariate (--covariate) may find more"))
         return [f"{label:<{width}} {text}" for label, text in labelled if text]
 
     def _place(self) -> str:

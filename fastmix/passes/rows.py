@@ -12,6 +12,7 @@ from ..base.observations import Observations, RowCounter
 from ..base.scratch import Scratch
 from ..base.workers import Workers
 from ..io import NO_SURVEY, Source, Survey
+from ..kernels.jit import Ints
 from ..tally.runs import CHUNK, Runs
 from .counting import Plan, Reading, count_arrays, read_table
 from .selection import Selection
@@ -61,7 +62,9 @@ class TableRows:
     def by_group(self, scratch: Scratch, survey: Survey = NO_SURVEY) -> tuple["Groups", Reading]:
         """Put each group's rows aside. The controls that are marked are in the reading."""
         selection = replace(self.selection, block=())
-        reading = read_table(self.source, selection, Plan(None, scratch), self.workers, survey)
+        reading = read_table(
+            self.source, selection, Plan(None, scratch, is_whole=True), self.workers, survey
+        )
         return Groups(reading.tests.rows, selection.counts is not None), reading
 
 
@@ -91,9 +94,10 @@ class Groups:
     def size(self, group: Hashable) -> int:
         return int(self.runs.sizes[self.keys[group]])
 
-    def rows(self, group: Hashable) -> Rows:
-        rows = _GroupRows(self, self.keys[group])
-        if self.size(group) > CHUNK:
+    def rows(self, *groups: Hashable) -> Rows:
+        """Those of one group, or of several together."""
+        rows = _GroupRows(self, np.array([self.keys[group] for group in groups]))
+        if self.runs.sizes[rows.keys].sum() > CHUNK:
             return rows
         found, counts = Observations.of_records(np.concatenate([*rows.records()]), self.has_counts)
         return ArrayRows([found.values, *found.beside], counts, Workers())
@@ -102,13 +106,13 @@ class Groups:
 @dataclass(frozen=True, eq=False)
 class _GroupRows:
     groups: Groups
-    key: int
+    keys: Ints
 
     def records(self) -> Iterator[NDArray[Any]]:
-        bucket = int(self.groups.runs.buckets[self.key])
-        for keys, lengths, values, _ in self.groups.runs.pieces(range(bucket, bucket + 1)):
-            for index in np.flatnonzero(keys == self.key).tolist():
-                yield values[lengths[:index].sum() :][: lengths[index]]
+        runs, buckets = self.groups.runs, self.groups.runs.buckets[self.keys]
+        for keys, lengths, values, _ in runs.pieces(range(buckets.min(), buckets.max() + 1)):
+            is_own = keys == self.keys if len(self.keys) == 1 else np.isin(keys, self.keys)
+            yield values[is_own.repeat(lengths)]
 
     def count(self, make: MakeCounter) -> Counts:
         counter = make()

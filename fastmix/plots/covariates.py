@@ -67,7 +67,7 @@ def _draw_along(profile: Profile, ax: "Axes", heights: Floats, label: str) -> Fl
     sizes, medians, heights = profile.sizes[shown], profile.medians[shown], heights[shown]
     is_line = ~np.isnan(medians)
     x = (sizes.cumsum() - sizes / 2) / max(sizes[is_line].sum(), 1)
-    x[~is_line] = 1.15 + 0.2 * np.arange((~is_line).sum())
+    x[~is_line] = 1.3 + 0.25 * np.arange((~is_line).sum())
     ticks, names = [], []
     if is_line.any():
         ax.plot(
@@ -111,9 +111,9 @@ def _finish_by_band(profile: Profile, ax: "Axes", xlabel: str, ylabel: str) -> N
     finish(ax, xlabel, ylabel, 3)
     legend = ax.get_legend()
     assert legend is not None
-    legend.set_title(column_name(profile.name), {"size": "small"})
+    legend.set_title(column_name(profile.name))
     for text in (legend.get_title(), *legend.get_texts()):
-        text.set(**PLAIN_TEXT)
+        text.set(size="small", **PLAIN_TEXT)
 
 
 def _bands(profile: Profile) -> Iterator[tuple[str, Ints]]:

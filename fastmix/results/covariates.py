@@ -1,7 +1,7 @@
 """The result of a fit whose scores depend on covariates, or on the side of the statistic."""
 
 import zlib
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
@@ -11,8 +11,10 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import ArrayLike
 
+from ..base.errors import InputError
 from ..base.observations import Observations
 from ..base.resampling import Seed
+from ..base.terminal import printable
 from ..base.workers import Workers
 from ..io import as_batch
 from ..models.covariates.counts import StrataCounts, cut_strata
@@ -24,10 +26,13 @@ from ..passes.selection import ARRAY
 from ..scoring.discoveries import Discoveries
 from ..scoring.lookup import CHUNK, NO_GROUPS
 from ..scoring.mixture import MixtureScorer
+from ..scoring.rule import ScoreRule
 from ..scoring.scorer import Scorer
 from ..scoring.scores import Scores
 from ..scoring.strata import StrataScorer, StrataTable
 from ..scoring.stratified import StratifiedRule
+from ..tally.covariates import covariate_counter
+from ..tally.strata import Axis
 from .annotating import Wanted
 from .bootstrap import Bootstrap
 from .fit import Fit
@@ -47,7 +52,7 @@ class CovariateFit(Fit):
     --------
     >>> import fastmix, numpy as np
     >>> x, noise = np.linspace(0, 1, 20_000), np.random.default_rng(0).normal(size=20_000)
-    >>> fit = fastmix.fit(noise + 2.5 * (x > 0.9), null="normal", alternative="greater", covariate=x)
+    >>> fit = fastmix.fit(noise + 2.5 * (x > 0.9), null="normal", covariate=x)
     >>> fit.discoveries(0.05).count > 1.5 * fit.plain.discoveries(0.05).count
     True
     """
@@ -56,23 +61,10 @@ class CovariateFit(Fit):
     mixture: StrataMixture
     directional: bool
 
-    @classmethod
-    def of(cls, plain: Fit, rows: Rows, covariates: Counts | None, directional: bool) -> "Fit":
-        """Count the `rows` by stratum, given their `covariates`' tallies if they have any."""
-        axes = cut_strata(*covariates) if covariates else ()
-        problem, names = plain.problem, _names(plain)
-        layout = grid_of(problem.null, problem.alternative).layout(axes)
-        found = rows.count(layout.counter)
-        counted = StrataCounts.of(axes, problem, plain.screening, plain.rule._shift, *found)
-        own = {field.name: getattr(plain, field.name) for field in fields(Fit)}
-        counted, mixture = counted.fit(names, directional)
-        return cls(**own, counted=counted, mixture=mixture, directional=directional)
-
     @cached_property
     def plain(self) -> Fit:
         """The same fit without covariates or direction."""
-        own = {field.name: getattr(self, field.name) for field in fields(Fit)}
-        return Fit(**own | {"selection": replace(self.selection, covariate=())})
+        return replace(Fit(**_parts(self)), selection=replace(self.selection, covariate=()))
 
     @cached_property
     def stratified(self) -> StratifiedRule:
@@ -137,17 +129,19 @@ class CovariateFit(Fit):
 
     def discoveries(self, fdr: float = 0.05) -> Discoveries:
         """How many rows have q <= `fdr`. Their thresholds vary; `strata` has them."""
-        if (rule := self.scorable_fit.stratified).is_plain:
-            return super().discoveries(fdr)
-        is_called = (rule.qvalues <= fdr) & (rule.counts > 0)
-        largest = np.broadcast_to(rule.pvalues, is_called.shape)[is_called]
-        count = int(rule.counts[is_called].sum())
-        return Discoveries(fdr, count, float(largest.max()) if count else None)
+        rule = self.scorable_fit.stratified
+        return super().discoveries(fdr) if rule.is_plain else rule.discoveries(fdr)
+
+    @property
+    def varied_by(self) -> str:
+        """In words."""
+        return " and ".join(printable(profile.name) for profile in self.profiles)
 
     @property
     def profiles(self) -> list[Profile]:
         """One for each covariate, and then one for the sides if the fit is directional."""
-        names = [*_titles(self), *["side"] * self.directional]
+        names = _titles(self.selection.covariate)
+        names += ["side"] * (self.directional and self.counted.grid.sides > 1)
         return [Profile(name, index, self.stratified) for index, name in enumerate(names)]
 
     def strata(self, fdr: float = 0.05) -> pa.Table:
@@ -164,7 +158,7 @@ class CovariateFit(Fit):
         threads: int | None = None,
         client: Any = None,
     ) -> Bootstrap:
-        """As `Fit.bootstrap`, with `share_bands` against each covariate in place of the posterior's."""
+        """As `Fit.bootstrap`, with `share_bands` along each covariate, and no posterior band."""
         shared: dict[str, Any] = {"rng": rng, "threads": threads, "client": client}
         result = super().bootstrap(n_resamples, confidence_level=confidence_level, **shared)
         if self.stratified.is_plain:
@@ -207,13 +201,62 @@ class CovariateFit(Fit):
         return summary
 
 
-def _titles(fit: Fit) -> list[str]:
-    names = fit.selection.covariate
+@dataclass(frozen=True, eq=False)
+class Stratifier:
+    """Makes a plain fit vary with the `covariates`. `names` are those of their categories."""
+
+    covariates: tuple[str, ...]
+    directional: bool
+    names: Mapping[float, str]
+
+    def rule(
+        self,
+        plain: ScoreRule,
+        rows: Rows,
+        seen: Counts | None = None,
+        objects: Callable[[str], None] | None = None,
+    ) -> StratifiedRule:
+        """Count the `rows` by stratum, and first their covariates unless those were `seen`.
+
+        A covariate that depends on the statistic is an error, or is dropped if that `objects`.
+        """
+        problem = plain.problem
+        axes: tuple[Axis, ...] = ()
+        if counter := covariate_counter(len(self.covariates)):
+            if problem.seen is not None:
+                raise InputError(
+                    "a covariate needs all the tests, but n_tests says some are missing"
+                )
+            axes = cut_strata(*(seen or rows.count(counter)), self.names)
+        found = rows.count(grid_of(problem.null, problem.alternative).layout(axes).counter)
+        counted = StrataCounts.of(axes, problem, plain.screening, plain._shift, *found)
+        may_vary = plain.screening.refusal is None
+        if may_vary and (objection := counted.objection(self._in_messages)):
+            if objects is None:
+                raise InputError(objection)
+            objects(objection)
+            may_vary = False
+        return StratifiedRule(plain, *counted.fit(self.directional, may_vary))
+
+    def fit(self, plain: Fit, *sample: Any) -> CovariateFit:
+        """The `sample` is as for `rule`."""
+        rule = self.rule(plain.rule, *sample)
+        return CovariateFit(
+            **_parts(plain), counted=rule.strata, mixture=rule.mixture, directional=self.directional
+        )
+
+    @property
+    def _in_messages(self) -> list[str]:
+        pairs = zip(self.covariates, _titles(self.covariates), strict=True)
+        return [
+            f"the {title}" if name == ARRAY else f"the covariate {name!r}" for name, title in pairs
+        ]
+
+
+def _parts(fit: Fit) -> dict[str, Any]:
+    return {field.name: getattr(fit, field.name) for field in fields(Fit)}
+
+
+def _titles(names: Sequence[str]) -> list[str]:
     unnamed = ["covariate"] if len(names) == 1 else ["covariate 1", "covariate 2"]
     return [unnamed[index] if name == ARRAY else name for index, name in enumerate(names)]
-
-
-def _names(fit: Fit) -> list[str]:
-    """For messages."""
-    pairs = zip(fit.selection.covariate, _titles(fit), strict=True)
-    return [f"the {title}" if name == ARRAY else f"the covariate {name!r}" for name, title in pairs]

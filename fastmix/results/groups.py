@@ -1,6 +1,6 @@
 """A fit for each group of rows."""
 
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -16,7 +16,7 @@ from ..base.resampling import Seed, check_level, check_resamples, generator
 from ..base.workers import progress_bar, report
 from ..io import GroupFinder, as_batch, group_key, group_name, label_order, open_sink
 from ..passes.annotation import Request
-from ..passes.arrays import array_source, check_statistics
+from ..passes.arrays import array_source, check_covariates, check_statistics
 from ..passes.origin import Origin
 from ..passes.selection import ARRAY, BY_FILE, Selection
 from ..scoring.mixture import COLUMNS, GROUP_COLUMNS, OVERALL, MixtureScorer
@@ -161,7 +161,13 @@ class FittedGroups(ByGroup[Fitted], Annotating):
         if width and self.selection.column != ARRAY:
             raise InputError("the fitted columns have names, so use annotate")
 
-    def _describe(self, shown: Mapping[str, Fitted], heading: str, rows: Iterable[str], whole: Iterable[str] = ()) -> str:
+    def _describe(
+        self,
+        shown: Mapping[str, Fitted],
+        heading: str,
+        rows: Iterable[str],
+        whole: Iterable[str] = (),
+    ) -> str:
         width = max(len("group"), *map(len, shown))
         labelled = zip(["group", *shown], [heading, *rows], strict=True)
         lines = [f"{name:<{width}} {row}" for name, row in labelled]
@@ -225,6 +231,7 @@ class GroupFits(FittedGroups[Fit]):
         by: Any = None,
         se: ArrayLike | None = None,
         df: ArrayLike | None = None,
+        covariate: Any = None,
         threads: int | None = None,
     ) -> Scores:
         """As `Fit.score`, for statistics with their groups in `by`, or for a whole matrix.
@@ -240,7 +247,8 @@ class GroupFits(FittedGroups[Fit]):
         """
         values = check_statistics(self.selection, statistics, se, df)
         self._check_arrays(values, by)
-        source, selection = array_source(values, {"by": by})
+        covariates, _ = check_covariates(self.selection, covariate, len(values))
+        source, selection = array_source(values, {"by": by}, covariates)
         request = Request.of(source, self.score_columns, "pvalue", "", None)
         with open_sink(source, None, pa.table({"": pa.nulls(values.size)})) as sink:
             table = self.write(sink, selection, request, {"threads": threads}, {})

@@ -51,7 +51,7 @@ class Profile:
     @property
     def medians(self) -> Floats:
         """Of the covariate; NaN where it is not a number."""
-        numbers = [] if self.axis is None else self.axis.median
+        numbers = np.empty(0) if self.axis is None else self.axis.median
         return np.append(numbers, np.full(len(self.labels) - len(numbers), np.nan))
 
     @cached_property

@@ -2,9 +2,9 @@
 
 import pickle
 import zlib
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import pairwise
 from typing import Any, TypeVar
@@ -57,6 +57,9 @@ class SeparateFits(Mapping[Hashable, Result]):
             places.update(fitted)
             failures.update(failed)
         return cls(places, failures, scratch)
+
+    def without(self, groups: Collection[Hashable]) -> "SeparateFits[Result]":
+        return replace(self, places={g: at for g, at in self.places.items() if g not in groups})
 
     def __getitem__(self, group: Hashable) -> Result:
         kept, start, stop = self.places[group]
@@ -161,7 +164,9 @@ def separate_scorer(
         return
 
     scratch = wanted.scratch()
-    runs = wanted.read(Plan(None, scratch, keeps_places=True, skipped=frozenset(live)))
+    runs = wanted.read(
+        Plan(None, scratch, keeps_places=True, is_whole=True, skipped=frozenset(live))
+    )
 
     def score(keys: Ints, places: Keys, records: Any) -> list[Floats]:
         rows = Observations.of_records(records, has_counts=False)[0]

@@ -91,7 +91,8 @@ def _describe_covariate(covariate: Mapping[str, Any]) -> str:
     name = printable(covariate["name"])
     if not covariate["is_used"]:
         return f"{name}: no sign of it, so the scores ignore it"
-    return f"{name}: the share runs from {covariate['least_share']:.3f} to {covariate['most_share']:.3f}"
+    least, most = covariate["least_share"], covariate["most_share"]
+    return f"{name}: the share runs from {least:.3f} to {most:.3f}"
 
 
 def _describe_discoveries(found: Mapping[str, Any], null: str) -> str:

@@ -95,6 +95,11 @@ class StrataTable:
         scores[..., :-1, 0], scores[..., :-1, 1] = qvalue, lfdr
         return cls(axes, layout, scores.reshape(-1, 2))
 
+    def score(self, rows: Observations) -> dict[str, Floats]:
+        scores = dict(zip(COLUMNS.usual, np.empty((3, len(rows.values))), strict=True))
+        self.fill(rows, *scores.values())
+        return scores
+
     def fill(self, rows: Observations, qvalue: Floats, lfdr: Floats, posterior: Floats) -> None:
         for axis, values in zip(self.axes, rows.beside, strict=True):
             axis.check(values, rows.names)
@@ -112,8 +117,7 @@ class StrataScorer:
     needs_labels = False
 
     def __call__(self, rows: Observations) -> dict[str, Floats]:
-        scores = dict(zip(COLUMNS.usual, np.empty((3, len(rows.values))), strict=True))
-        self.table.fill(rows, *scores.values())
+        scores = self.table.score(rows)
         if self.plain is not None:
             scores["pvalue"] = self.plain(rows)["pvalue"]
         return _add_call(scores, self.threshold)

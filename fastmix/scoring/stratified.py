@@ -6,10 +6,12 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from ..base.arrays import MAX_TOTAL
 from ..kernels.jit import Floats
 from ..models.covariates.counts import StrataCounts
 from ..models.covariates.estimate import StrataMixture, tail_shares
 from ..models.covariates.smoothing import IGNORED, Widths, pooled
+from .discoveries import Discoveries
 from .rule import ScoreRule
 from .strata import Nulls, StrataTable, level_pvalues, qvalues
 
@@ -84,6 +86,8 @@ class StratifiedRule:
 
         As without covariates, the cut moves down to an observed value, whose rows count too.
         """
+        if self.plain.problem.decoys:
+            return self._by_decoys
         counts, pvalues, top = self.counts, self.pvalues, self.plain.screening.top
         is_below = (pvalues <= self.strata.cut * (1 + 1e-9)) & (counts > 0)
         cut = np.broadcast_to(pvalues, counts.shape)[is_below].max(initial=0)
@@ -98,6 +102,17 @@ class StratifiedRule:
         rows = (above + (self.is_own & (sizes > 0)) * (1 + error)) / mass_above
         spare_row = (~self.is_own & (sizes > 0)) * shares / mass_above
         return Nulls(shares, rows, spare_row, spare_control, self.doubts)
+
+    @property
+    def _by_decoys(self) -> Nulls:
+        """Each decoy that won stands for one wrong target, and a list is charged for one more."""
+        assert self.strata.controls is not None
+        decoys, added = pooled(self.strata.controls, self.widths), 1.0 * self.is_own
+        has_rows = self.counts.any(axis=-1, keepdims=True)
+        rows = decoys.sum(axis=-1, keepdims=True) + added * has_rows
+        return Nulls(
+            tail_shares(decoys, added), rows, np.zeros(1), (1 - added) * has_rows, self.doubts
+        )
 
     def _by_controls(
         self, is_above: NDArray[np.bool_], mass_above: Floats, sizes: Floats
@@ -116,8 +131,12 @@ class StratifiedRule:
     def qvalues(self) -> Floats:
         screening, fixed = self.plain.screening, self.plain.fixed_pi0
         bounds = (fixed, fixed) if fixed else (1.0 - screening.adaptive, 1 / screening.top)
+        if is_counted := bool(self.plain.problem.decoys):
+            bounds = 0, MAX_TOTAL
         found, adjusted = qvalues(self.evidence, self.counts, self.nulls, *bounds)
-        if not fixed:  # As without strata: none is called unless one is when all count as null.
+        if not (
+            fixed or is_counted
+        ):  # As without strata: none is called unless one is when all count as null.
             found = np.maximum(found, np.minimum(adjusted, adjusted[self.counts > 0].min()))
         least = np.broadcast_to(self._level_pvalues, found.shape)[self.counts > 0].min()
         return found.clip(least, 1)
@@ -125,6 +144,12 @@ class StratifiedRule:
     @property
     def lfdr(self) -> Floats:
         return np.minimum(1 / self.evidence, 1)
+
+    def discoveries(self, fdr: float) -> Discoveries:
+        is_called = (self.qvalues <= fdr) & (self.counts > 0)
+        largest = np.broadcast_to(self.pvalues, is_called.shape)[is_called]
+        count = int(self.counts[is_called].sum())
+        return Discoveries(fdr, count, float(largest.max()) if count else None)
 
     def table(self) -> StrataTable:
         own, strata = replace(self), self.strata  # The copy takes its work arrays with it.

@@ -1,7 +1,8 @@
 """The tallies of the covariates alone, from which their strata are cut."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -25,7 +26,7 @@ class CovariateTallies:
 
     def __add__(self, other: "CovariateTallies") -> "CovariateTallies":
         tallies = tuple(a + b for a, b in zip(self.tallies, other.tallies, strict=True))
-        return CovariateTallies(tallies, _few({**self.names, **other.names}))
+        return CovariateTallies(tallies, check_levels({**self.names, **other.names}))
 
 
 class CovariateCounter:
@@ -34,7 +35,7 @@ class CovariateCounter:
         self._names: dict[float, str] = {}
 
     def add(self, rows: Observations, counts: Ints | None) -> None:
-        self._names = _few(self._names | dict(rows.names)) if rows.names else self._names
+        self._names = check_levels(self._names | dict(rows.names)) if rows.names else self._names
         if (is_missing := np.isnan(rows.values)).any():
             rows, counts = rows.take(~is_missing), None if counts is None else counts[~is_missing]
         for counter, column in zip(self._counters, rows.beside, strict=True):
@@ -44,7 +45,11 @@ class CovariateCounter:
         return CovariateTallies(tuple(each.tally() for each in self._counters), self._names)
 
 
-def _few(names: dict[float, str]) -> dict[float, str]:
+def covariate_counter(covariates: int) -> Callable[[], CovariateCounter] | None:
+    return partial(CovariateCounter, covariates) if covariates else None
+
+
+def check_levels(names: dict[float, str]) -> dict[float, str]:
     if len(names) > MOST_LEVELS:
         raise InputError(
             f"a covariate has more than {MOST_LEVELS:,} different names, such as "

@@ -13,7 +13,7 @@ from ..kernels import strata as kernels
 from ..kernels.jit import Floats, Ints, read_only
 from .binning import ranks
 from .bins import ONE_EACH, Tally
-from .covariates import MOST_LEVELS, NAMED
+from .covariates import NAMED, check_levels
 
 STRATUM_ROWS = 40
 FEWEST_STRATA, MOST_STRATA, MOST_OF_TWO = 10, 100, 32
@@ -84,10 +84,12 @@ class Axis:
     ) -> "Axis":
         if not (text := _named(tests.low)).any():
             return cls._of_numbers(tests, controls, most)
-        if len(text) - text.sum() > MOST_STRATA or len(text) > MOST_LEVELS:
+        check_levels({value: names.get(value, "") for value in tests.low[text].tolist()})
+        if len(text) - text.sum() > MOST_STRATA:
+            example = min(names.get(value, "") for value in tests.low[text])[:60]
             raise InputError(
                 f"a covariate has over {MOST_STRATA} different numbers, but also the text "
-                f"{names[tests.low[text][0]][:60]!r}; leave such cells blank, or write NA"
+                f"{example!r}; leave such cells blank, or write NA"
             )
         is_kept = tests.counts >= STRATUM_ROWS
         if controls is not None:
@@ -97,10 +99,11 @@ class Axis:
         values = np.sort(tests.low[largest])
         labels = [names.get(value, f"{value:.15g}") for value in values.tolist()]
         strata = np.full(2 * len(values) + 2, len(values))
-        strata[1:-1:2][np.argsort(labels, kind="stable")] = np.arange(len(values))
+        order = sorted(range(len(labels)), key=lambda i: (len(labels[i]), labels[i]))  # 2, then 10.
+        strata[1:-1:2][order] = np.arange(len(values))
         strata[-1] += 1
         none = np.empty(0)
-        labelled = (*sorted(labels), OTHER, MISSING)
+        labelled = (*(labels[i] for i in order), OTHER, MISSING)
         return cls(Locator(_around(values)), strata, none, none, none, labelled)
 
     @classmethod

@@ -247,7 +247,18 @@ def test_a_matrix_with_groups_has_overall_qvalues_for_each_column():
 
 def test_the_command_gives_both_counts_everywhere(capsys):
     genes().to_csv("in.csv", index=False)
-    line = "score in.csv --column z --null normal --by gene --prefix fm_".split()
+    line = [
+        "score",
+        "in.csv",
+        "--column",
+        "z",
+        "--null",
+        "normal",
+        "--by",
+        "gene",
+        "--prefix",
+        "fm_",
+    ]
     assert run([*line, "-o", "all.csv", "--summary", "s.csv", "--report", "r.html"]) == 0
     scored, summary, printed = pd.read_csv("all.csv"), pd.read_csv("s.csv"), capsys.readouterr().out
     within, overall = ((scored[f"fm_{name}"] <= 0.05).sum() for name in SCORES[::2])

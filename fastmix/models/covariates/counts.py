@@ -1,6 +1,6 @@
 """A sample as a table of strata by cells, and its null in each stratum."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any
@@ -13,24 +13,26 @@ from ...tally.covariates import CovariateTallies
 from ...tally.strata import MOST_OF_TWO, MOST_STRATA, STRATUM_ROWS, Axis
 from ..problem import Problem
 from ..screening import Screening
-from .dependence import objection
-from .estimate import Likelihood, StrataMixture, null_widths, tail_shares
+from .dependence import dependence
+from .estimate import SHIFTS, Likelihood, StrataMixture, null_widths, tail_shares
 from .grid import Grid, grid_of
 from .smoothing import IGNORED, Smoother, Widths
 
 FEWEST_ROWS = 100  # Fewer cannot show what a covariate does.
 
 
-def cut_strata(tests: CovariateTallies, controls: CovariateTallies | None) -> tuple[Axis, ...]:
-    most = MOST_STRATA if len(tests.tallies) == 1 else MOST_OF_TWO
+def cut_strata(
+    tests: CovariateTallies, controls: CovariateTallies | None, names: Mapping[float, str]
+) -> tuple[Axis, ...]:
+    most, names = MOST_STRATA if len(tests.tallies) == 1 else MOST_OF_TWO, {**names, **tests.names}
     if controls is None:
-        return tuple(Axis.of(tally, None, tests.names, most) for tally in tests.tallies)
+        return tuple(Axis.of(tally, None, names, most) for tally in tests.tallies)
     pairs = list(zip(tests.tallies, controls.tallies, strict=True))
-    if any(own.n and not theirs.n for own, theirs in pairs):
+    if any(own.n and theirs.missing and not theirs.n for own, theirs in pairs):
         raise InputError("the null may vary with the covariate, but no control has a value of it")
     if len(pairs) > 1:  # Each pair of strata needs controls of its own.
         most = min(most, max(int(np.sqrt(pairs[0][1].n / STRATUM_ROWS)), 4))
-    return tuple(Axis.of(own, theirs, tests.names, most) for own, theirs in pairs)
+    return tuple(Axis.of(own, theirs, names, most) for own, theirs in pairs)
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,7 +109,7 @@ class StrataCounts:
 
     @cached_property
     def controls(self) -> Ints | None:
-        return self.seen_controls and self.seen_controls.dense()
+        return self.seen_controls.dense() if self.seen_controls else None
 
     def __getstate__(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)}  # Not the caches.
@@ -137,25 +139,28 @@ class StrataCounts:
         """One axis by cells."""
         return self.tests.sum(axis=tuple(i for i in range(len(self.axes) + 1) if i != axis))
 
-    def fit(self, names: Sequence[str], directional: bool) -> tuple["StrataCounts", StrataMixture]:
-        """These counts with their null settled, and the mixture. `names` are the covariates'."""
-        settled = self
-        if self.tests.sum() < FEWEST_ROWS:
-            weights = self.likelihood.weights(self.likelihood.counts, self.null_widths, 1)
-            return self, StrataMixture(self.null_widths, weights)
-        if self.controls is None:
-            self._refuse_dependence(names)
-        else:  # Controls share whatever the covariate does to the null.
-            widths = null_widths(self.smoother, self.controls, self.common_pvalues)
+    def fit(self, directional: bool, may_vary: bool = True) -> tuple["StrataCounts", StrataMixture]:
+        """These counts with their null settled, and the mixture."""
+        settled, controls = self, self.controls
+        has_null = controls is None or controls.any()  # No decoy may have won.
+        if not (may_vary and has_null and self.tests.sum() >= FEWEST_ROWS):
+            weights = np.full((*[1] * len(self.null_widths), 1 + len(SHIFTS)), 0.1)
+            return self, StrataMixture(self.null_widths, weights)  # It is never used.
+        if controls is not None:
+            widths = null_widths(self.smoother, controls, self.common_pvalues)
             settled = replace(self, null_widths=widths)
         return settled, settled.likelihood.fit(directional)
 
-    def _refuse_dependence(self, names: Sequence[str]) -> None:
+    def objection(self, names: Sequence[str]) -> str | None:
+        """To one of the covariates. Controls share whatever those do to the null."""
+        if self.controls is not None or self.tests.sum() < FEWEST_ROWS:
+            return None
         pvalues = np.minimum(self.common_pvalues.max(axis=-2).ravel() / self.top, 1)
         for index, (axis, name) in enumerate(zip(self.axes, names, strict=True)):
-            if cause := objection(self.margin(index), pvalues, len(axis.low)):
-                raise InputError(
+            if cause := dependence(self.margin(index), pvalues, len(axis.low)):
+                return (
                     f"{name} depends on the statistic even where there is no effect, so it would "
                     f"invent discoveries: {cause}. Use one that is known apart from the test, such "
                     "as the mean count, and not a fold change or an adjusted p-value"
                 )
+        return None

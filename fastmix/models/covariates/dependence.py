@@ -16,7 +16,7 @@ NARROW = 0.3  # The share of all rows that lie within a stratum's range of p-val
 HOLE = 0.5  # The density above p = 0.8, over that from 0.2 to 0.8.
 
 
-def objection(counts: Ints, pvalues: Floats, ordered: int) -> str | None:
+def dependence(counts: Ints, pvalues: Floats, ordered: int) -> str | None:
     """`counts` is one covariate's strata by cells. The first strata are `ordered`."""
     if _determines(counts[: ordered or -1]):
         return "it all but determines the p-value"

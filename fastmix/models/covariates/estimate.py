@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cache, cached_property
+from typing import Any
 
 import numpy as np
 from scipy import special
@@ -113,7 +114,7 @@ def coarsened(counts: Ints | Floats, pvalues: Floats, ends: Floats) -> Floats:
     stratum, cell = flat.nonzero()
     coarse = np.broadcast_to(cells, counts.shape).reshape(flat.shape)[stratum, cell]
     totals = np.bincount(stratum * size + coarse, flat[stratum, cell], len(flat) * size)
-    return totals.reshape(*counts.shape[:-1], size)
+    return totals.astype(np.float64).reshape(*counts.shape[:-1], size)
 
 
 def null_widths(smoother: Smoother, controls: Ints, pvalues: Floats) -> Widths:
@@ -128,7 +129,7 @@ def null_widths(smoother: Smoother, controls: Ints, pvalues: Floats) -> Widths:
     return widths if min(widths[:-1], default=IGNORED) < IGNORED else (IGNORED,) * len(widths)
 
 
-def tail_shares(controls: Floats, added: float | Floats) -> Floats:
+def tail_shares(controls: Floats, added: Any) -> Floats:
     """The share of each stratum's controls in a cell or beyond, with some `added` at the end."""
     beyond = controls.cumsum(axis=-1) + added
     return beyond / np.maximum(beyond[..., -1:], 1e-300)

@@ -1,4 +1,4 @@
-"""Narrow cells of the statistic, from the most extreme to the least, on each side that is tested."""
+"""Narrow cells of the statistic, from the most extreme to the least, on each tested side."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

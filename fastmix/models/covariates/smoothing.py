@@ -9,6 +9,7 @@ rows share, the rows where the covariate is missing, or a side of the statistic.
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -127,7 +128,7 @@ def margin(table: Floats, axis: int) -> Floats:
     return table.sum(axis=tuple(i for i in range(table.ndim) if i != axis))
 
 
-def pooled(table: Floats, widths: Widths) -> Floats:
+def pooled(table: NDArray[Any], widths: Widths) -> Floats:
     """Add up along the axes that are ignored."""
     ignored = tuple(index for index, width in enumerate(widths) if width == IGNORED)
     return table.sum(axis=ignored, keepdims=True)

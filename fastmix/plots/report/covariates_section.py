@@ -13,12 +13,11 @@ from .page import Html, tag
 
 
 def discoveries_table(fit: CovariateFit) -> Html:
-    names = " and ".join(column_name(profile.name) for profile in fit.profiles)
     rows = (
         (f"{level:.0%}", *(f"{each.discoveries(level).count:,}" for each in (fit, fit.plain)))
         for level in LEVELS
     )
-    return page.table(("FDR", "Rows called", f"Without {names}"), rows)
+    return page.table(("FDR", "Rows called", f"Without {fit.varied_by}"), rows)
 
 
 def covariate_sections(fit: CovariateFit, bootstrap: Bootstrap | None) -> Iterator[Html]:

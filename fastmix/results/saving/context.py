@@ -62,6 +62,7 @@ def write_origin(origin: Origin) -> dict[str, Any]:
         "controls": origin.controls and write_origin(origin.controls),
         "run": dict(origin.run),
         "competition": origin.competition and origin.competition.to_dict(),
+        "usual_covariate": origin.usual_covariate,
     }
 
 
@@ -76,4 +77,7 @@ def read_origin(saved: Mapping[str, Any]) -> Origin:
     if held := saved.get("competition"):
         counts: dict[str, Any] = {name: int(held[name]) for name in COUNTS}
         outcome = Outcome(tuple(map(_text, held["key"])), **counts)
-    return Origin(_name(saved["column"]), _name(saved["sheet"]), skipped, controls, run, outcome)
+    column, sheet, usual = map(
+        _name, (saved["column"], saved["sheet"], saved.get("usual_covariate"))
+    )
+    return Origin(column, sheet, skipped, controls, run, outcome, usual)

@@ -1,7 +1,9 @@
 """The strata of a fit with covariates or a direction, as rows of the tables `strata` and `axes`."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,8 +12,12 @@ from ...models.covariates.counts import Sparse, StrataCounts
 from ...models.covariates.estimate import SHIFTS, StrataMixture
 from ...models.covariates.grid import PVALUES, grid_of
 from ...models.covariates.smoothing import IGNORED
+from ...scoring.stratified import StratifiedRule
 from ...tally.strata import MOST_STRATA, Axis, Locator
+from ..covariate_groups import CovariateGroupFits, StratifiedPool
 from ..covariates import CovariateFit
+from ..fitter import column_of, groups_by_column
+from ..groups import GroupFits
 from .archive import require
 from .mixtures import SavedFit
 from .tables import NOTHING, Rows, Writer
@@ -22,9 +28,24 @@ class SavedCovariateFit(CovariateFit, SavedFit):
     """A `CovariateFit` that `fastmix.load` read."""
 
 
-def write_strata(out: Writer, fit: CovariateFit) -> None:
-    counted, controls = fit.counted, fit.counted.seen_controls
-    out.add(
+def write_strata(out: Writer, fitted: CovariateFit | CovariateGroupFits) -> dict[str, Any]:
+    """Add to the tables, and return a part of the header."""
+    fits: Any = fitted.values() if isinstance(fitted, CovariateGroupFits) else [fitted]
+    for fit in fits:
+        _write(out, fit.counted, fit.mixture)
+    if isinstance(fitted, CovariateGroupFits):
+        groups = list(fitted)
+        for column, own in groups_by_column(fitted.selection, groups).items():
+            if isinstance(pool := fitted.pools.get(column), StratifiedPool):
+                strata = _write(out, pool.whole.strata, pool.whole.mixture)
+                found = [pool.found[groups[number]] for number in own.tolist()]
+                out.add("wholes", first_fit=own[0], strata=strata, found=found)
+    return {"directional": fit.directional}
+
+
+def _write(out: Writer, counted: StrataCounts, mixture: StrataMixture) -> int:
+    controls = counted.seen_controls
+    return out.add(
         "strata",
         axes=[_write_axis(out, axis) for axis in counted.axes],
         places=counted.seen.places,
@@ -32,9 +53,8 @@ def write_strata(out: Writer, fit: CovariateFit) -> None:
         control_places=controls.places if controls else NOTHING,
         control_counts=controls.counts if controls else NOTHING,
         null_widths=counted.null_widths,
-        widths=fit.mixture.widths,
-        weights=fit.mixture.weights.ravel(),
-        is_directional=fit.directional,
+        widths=mixture.widths,
+        weights=mixture.weights.ravel(),
     )
 
 
@@ -43,10 +63,31 @@ def _write_axis(out: Writer, axis: Axis) -> int:
     return out.add("axes", edges=axis.locator.edges, strata=axis.strata, names=axis.names, **ranges)
 
 
-def with_strata(tables: Rows, fits: list[Any]) -> list[Any]:
-    require(len(tables["strata"]) == len(fits), "the strata do not match the fits")
-    axes = list(map(_read_axis, tables["axes"]))
-    return [_read(row, axes, fit) for row, fit in zip(tables["strata"], fits, strict=True)]
+def read_strata(header: Mapping[str, Any], tables: Rows, plain: Any) -> Any:
+    """Give the `plain` fit, or those of its groups, their strata."""
+    fits = list(plain.values()) if isinstance(plain, GroupFits) else [plain]
+    rows, axes = tables["strata"], list(map(_read_axis, tables["axes"]))
+    require(len(rows) == len(fits) + len(tables["wholes"]), "the strata do not match the fits")
+    read = partial(_read, axes, len(plain.selection.covariate))
+    for number, fit in enumerate(fits):
+        own = {field.name: getattr(fit, field.name) for field in fields(fit)}
+        rule = read(rows[number], fit.rule)
+        own |= {"counted": rule.strata, "mixture": rule.mixture}
+        fits[number] = SavedCovariateFit(**own, directional=bool(header["directional"]))
+    if not isinstance(plain, GroupFits):
+        return fits[0]
+    groups, pools, selection = list(plain), dict(plain.pools), plain.selection
+    members = groups_by_column(selection, groups)
+    for row in tables["wholes"]:
+        pool = pools[column := column_of(selection, groups[row.first_fit])]
+        require(pool.shared and len(row.found) == len(members[column]), "a pool has no strata")
+        found = {groups[n]: int(count) for n, count in zip(members[column], row.found, strict=True)}
+        pools[column] = StratifiedPool.of(pool, read(rows[row.strata], pool.shared), found)
+    results = dict(zip(groups, fits, strict=True))
+    refusals = {group: fit.refusal for group, fit in results.items() if fit.refusal}
+    return CovariateGroupFits(
+        results, plain.failures, selection, plain.origin, refusals, pools=pools
+    )
 
 
 def _read_axis(row: Any) -> Axis:
@@ -60,29 +101,22 @@ def _read_axis(row: Any) -> Axis:
     return axis
 
 
-def _read(row: Any, every_axis: list[Axis], fit: SavedFit) -> SavedCovariateFit:
-    axes, problem = tuple(every_axis[index] for index in row.axes), fit.problem
-    require(
-        len(axes) == len(fit.selection.covariate) <= 2, "the covariates do not match the strata"
-    )
-    grid = grid_of(problem.null, problem.alternative)
-    shape = *map(len, axes), grid.sides, len(PVALUES)
-    tests = _sparse(shape, row.places, row.counts, problem.test.n)
-    controls = None
+def _read(every_axis: list[Axis], covariates: int, row: Any, plain: Any) -> StratifiedRule:
+    axes, problem = tuple(every_axis[index] for index in row.axes), plain.problem
+    require(len(axes) == covariates <= 2, "the covariates do not match the strata")
+    shape = *map(len, axes), grid_of(problem.null, problem.alternative).sides, len(PVALUES)
+    tests, controls = _sparse(shape, row.places, row.counts, problem.test.n), None
     if axes and problem.control is not None:
-        controls = _sparse(shape, row.control_places, row.control_counts, problem.control.n)
+        total = problem.decoys.n if problem.decoys else problem.control.n
+        controls = _sparse(shape, row.control_places, row.control_counts, total)
     widths, null_widths = tuple(row.widths.tolist()), tuple(row.null_widths.tolist())
     require(len(widths) == len(null_widths) == len(axes) + 1, "a kernel has no width")
     sizes = [size if width < IGNORED else 1 for size, width in zip(shape, widths, strict=False)]
     require(len(row.weights) == math.prod(sizes) * (1 + len(SHIFTS)), "a stratum has no weights")
     counted = StrataCounts(
-        axes, problem, fit.screening, fit.rule._shift, tests, controls, null_widths
+        axes, problem, plain.screening, plain._shift, tests, controls, null_widths
     )
-    mixture = StrataMixture(widths, row.weights.reshape(*sizes, -1))
-    own = {name: getattr(fit, name) for name in fit.__dataclass_fields__}
-    return SavedCovariateFit(
-        **own, counted=counted, mixture=mixture, directional=row.is_directional
-    )
+    return StratifiedRule(plain, counted, StrataMixture(widths, row.weights.reshape(*sizes, -1)))
 
 
 def _sparse(shape: tuple[int, ...], places: Any, counts: Any, total: int) -> Sparse:

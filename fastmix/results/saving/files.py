@@ -5,10 +5,13 @@ from typing import Any
 from ...base.errors import InputError
 from ...base.version import VERSION
 from ...io.paths.storage import PathLike
+from ..covariate_groups import CovariateGroupFits
+from ..covariates import CovariateFit
 from ..fit import Fit
 from ..groups import GroupFits
 from .archive import Damage, read_archive, reading, require, write_archive
 from .context import read_origin, read_selection, write_origin, write_selection
+from .covariates import read_strata, write_strata
 from .mixtures import read_mixtures, write_mixtures
 from .tables import Writer, read_tables
 
@@ -17,6 +20,8 @@ def save(fit: Any, path: PathLike) -> None:
     out = Writer()
     if isinstance(fit, Fit | GroupFits):
         own = write_mixtures(out, fit)
+        if isinstance(fit, CovariateFit | CovariateGroupFits):
+            own |= write_strata(out, fit)
     elif fit.selection.raw:
         from .shrinkage import write_shrinkage
 
@@ -59,7 +64,9 @@ def load(path: PathLike) -> Any:
 
             return read_shrinkage(header, tables, *context)
         if header["kind"] != "location":
-            return read_mixtures(header, tables, *context)
+            plain = read_mixtures(header, tables, *context)
+            is_plain = not (plain.selection.covariate or "directional" in header)
+            return plain if is_plain else read_strata(header, tables, plain)
         from .locations import read_location
 
         return read_location(tables, *context)

@@ -167,8 +167,9 @@ TABLES: Mapping[str, Mapping[str, Column]] = {
         "beta": optional(NUMBER),
         "gamma": optional(NUMBER),
     },
-    # One for each row of `fits`, if they have covariates or a direction. `places` number the entries
-    # of a table by axis, side and cell; docs/saving.md defines the cells and the weights' shapes.
+    # One for each row of `fits`, if they have covariates or a direction, and then for `wholes`.
+    # `places` number a table's entries by axis, side and cell. The cells and the shapes that the
+    # weights mix are `SCORES` and `SHIFTS` in models/covariates/, which thus must not change.
     "strata": {
         "axes": listed(row("axes")),
         "places": listed(COUNT, is_sorted=True),
@@ -178,8 +179,9 @@ TABLES: Mapping[str, Mapping[str, Column]] = {
         "null_widths": listed(Column("number", 1e-3)),
         "widths": listed(Column("number", 1e-3)),
         "weights": listed(Column("number", 1e-100, 1)),
-        "is_directional": FLAG,
     },
+    # A fit to all the rows of a pool, with each of its groups' discoveries in the order of `fits`.
+    "wholes": {"first_fit": row("fits"), "strata": row("strata"), "found": listed(COUNT)},
     "axes": {
         "edges": listed(NUMBER, is_sorted=True),
         "strata": listed(COUNT),
