@@ -93,6 +93,14 @@ def _controls(ratio: float, drift: float, alternative: str = "greater") -> Curve
     return tested
 
 
+def _directed_controls(z: Any, u: Any, non_null: Any, x: Any, rng: Any) -> tuple[Any, Any, Any]:
+    return (
+        z,
+        x,
+        {"control": rng.normal(size=len(z)), "alternative": "two-sided", "directional": True},
+    )
+
+
 def _levels(count: int) -> Curve:
     return lambda u, v: np.char.add("level ", (u * count).astype(int).astype(str))
 
@@ -168,6 +176,19 @@ IMPERFECT = {
     "controls that drift": Case(lambda u, v: 0.1, tested=_controls(1, 2), upward=_up),
     "controls that drift, two-sided": Case(_rising, tested=_controls(1, 2, "two-sided")),
     "controls that drift, no signal": Case(_none, tested=_controls(1, 2)),
+    "controls by category, blocks, no signal": Case(
+        _none, blocks=20, shown=_levels(4), tested=_controls(1, 1)
+    ),
+    "controls by category, blocks": Case(
+        lambda u, v: 0.2 * (u < 0.25),
+        blocks=20,
+        shown=_levels(4),
+        tested=_controls(1, 0),
+        upward=_up,
+    ),
+    "controls, one side": Case(
+        lambda u, v: 0.1, shown=lambda u, v: None, tested=_directed_controls, upward=_up
+    ),
     "controls by category": Case(_rising, shown=_levels(4), tested=_controls(1, 1), upward=_up),
 }
 CASES = PANEL | SHAPES | DIRECTED | IMPERFECT

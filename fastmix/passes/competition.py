@@ -237,7 +237,7 @@ def _tie_ranks(batch: Batch, selection: Selection, coin: Words, is_decoy: Mask) 
     The hashes choose among rows of one kind, so that their order changes no count. That of the
     block comes last, as `annotate` does not read it.
     """
-    rank = (((coin >> 63) == 1) == is_decoy).astype(np.uint64)
+    rank = (((coin >> 63) == 0) == is_decoy).astype(np.uint64)
     for names, bits in (selection.by + selection.covariate, 20), (selection.block, 10):
         for name in names:
             absorb(_words(batch, name).as_numbers, coin)

@@ -57,6 +57,8 @@ class StratifiedRule:
         """Of each level, and of each category that is cut further by the other covariate."""
         found, smoother = np.zeros(1), self.strata.smoother
         pvalues, axes = self.pvalues / self.plain.screening.top, range(len(self.widths))
+        if self.plain.problem.control is not None:  # The added control is paid for elsewhere.
+            pvalues = pvalues - pvalues[..., :1]
         alone = [
             tuple(w if i == j else IGNORED for j, w in enumerate(self.widths)) for i in axes[:-1]
         ]
@@ -105,14 +107,12 @@ class StratifiedRule:
 
     @property
     def _by_decoys(self) -> Nulls:
-        """Each decoy that won stands for one wrong target, and a list is charged for one more."""
+        """Each decoy that won stands for one wrong target."""
         assert self.strata.controls is not None
-        decoys, added = pooled(self.strata.controls, self.widths), 1.0 * self.is_own
-        has_rows = self.counts.any(axis=-1, keepdims=True)
-        rows = decoys.sum(axis=-1, keepdims=True) + added * has_rows
-        return Nulls(
-            tail_shares(decoys, added), rows, np.zeros(1), (1 - added) * has_rows, self.doubts
-        )
+        decoys = pooled(self.strata.controls, self.widths)
+        spare = self._one_more(1.0 * self.counts.any(axis=-1, keepdims=True))
+        rows = decoys.sum(axis=-1, keepdims=True)
+        return Nulls(tail_shares(decoys, 0), rows, np.zeros(1), spare, self.doubts)
 
     def _by_controls(
         self, is_above: NDArray[np.bool_], mass_above: Floats, sizes: Floats
@@ -121,11 +121,14 @@ class StratifiedRule:
         assert self.strata.controls is not None
         controls = pooled(self.strata.controls, self.widths)
         m = controls.sum(axis=-1, keepdims=True)
-        # Where controls also set their own stratum's p-values, each such stratum pays for one more.
-        shares = np.where(m > 0, tail_shares(controls, 1.0 * self.is_own), self.pvalues)
+        shares = np.where(m > 0, tail_shares(controls, 0), self.pvalues)
         above = ((controls * is_above).sum(axis=-1, keepdims=True) + 1) / (m + 1)
-        spare = sizes / np.maximum(m, 1) * (m > 0) * ~self.is_own
+        spare = self._one_more(sizes / np.maximum(m, 1) * (m > 0))
         return shares, np.where(m > 0, above, mass_above), spare
+
+    def _one_more(self, worth: Floats) -> Floats:
+        """Every list pays for one more control of each level, since each can set its own cut."""
+        return worth * ~self.is_own + (worth * self.is_own).sum()
 
     @cached_property
     def qvalues(self) -> Floats:

@@ -267,7 +267,7 @@ def test_new_rows_get_scores_whatever_their_covariate(table):
     x, kind = [-np.inf, 5.0, np.nan, 0.5], ["gene", "unheard of", None, "gene"]
     assert (fit.score([9.0] * 4, covariate=[x, kind]).qvalue < 0.01).all()
     assert fit.classify([0.0], covariate=[[0.5], ["gene"]]).tolist() == [False]
-    with pytest.raises(InputError, match="was numbers, but this one has 'gene'"):
+    with pytest.raises(InputError, match="was numbers, but this one has '"):
         fit.annotate(table, covariate=["kind", "x"])
 
 

@@ -14,7 +14,7 @@ from ...tally.strata import MOST_OF_TWO, MOST_STRATA, STRATUM_ROWS, Axis
 from ..problem import Problem
 from ..screening import Screening
 from .dependence import dependence
-from .estimate import SHIFTS, Likelihood, StrataMixture, null_widths, tail_shares
+from .estimate import PRIOR_CONTROLS, SHIFTS, Likelihood, StrataMixture, null_widths, tail_shares
 from .grid import Grid, grid_of
 from .smoothing import IGNORED, Smoother, Widths
 
@@ -128,7 +128,7 @@ class StrataCounts:
         if self.controls is None or min(self.null_widths) == IGNORED:
             return self.common_pvalues
         controls = self.controls.astype(np.float64)
-        return tail_shares(self.smoother.training(controls, self.null_widths), 1.0)
+        return tail_shares(self.smoother.training(controls, self.null_widths, PRIOR_CONTROLS), 1.0)
 
     @cached_property
     def likelihood(self) -> Likelihood:

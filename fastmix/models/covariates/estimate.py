@@ -16,6 +16,8 @@ SHIFTS = np.array([1, 1.5, 2, 2.5, 3, 3.75, 4.75, 6, 8])
 # The likelihood's cells. All p-values above 1/2 are one, since no null's shape is trusted there.
 COARSE = special.ndtr(-np.array([7, 6, 5.5, 5, 4.5, 4, 3.5, 3.25, *np.arange(3, -0.1, -0.25)]))
 SEARCH_STEPS, STEPS = 18, 90
+# From all the rest, so that no stratum is left with nothing. Nulls can differ far more than shares.
+PRIOR_ROWS, PRIOR_CONTROLS = 30.0, 2.0
 FLOOR_ROWS = 0.1  # Of each shift, so that an extreme row is found where no other was.
 
 
@@ -90,7 +92,7 @@ class Likelihood:
         seen = pooled(counts, widths)
         top = np.arange(seen.shape[-1]) == (seen > 0).argmax(axis=-1)[..., None]
         seen = seen - np.minimum(seen, 1) * (top & self.smoother.is_own(widths)[..., None])
-        training = self.smoother.training(seen, widths) + 1e-6 * self.shapes[0]
+        training = self.smoother.training(seen, widths, PRIOR_ROWS) + 1e-6 * self.shapes[0]
         flat = np.ascontiguousarray(training.reshape(-1, training.shape[-1]))
         weights = np.tile(self._start, (len(flat), 1))
         kernels.fit_weights(flat, self.shapes, steps, weights)
@@ -122,7 +124,7 @@ def null_widths(smoother: Smoother, controls: Ints, pvalues: Floats) -> Widths:
     counts = coarsened(controls, pvalues, np.array([0.01, 0.05, 0.2, 0.5, 0.8, 1]))
 
     def predict(widths: Widths) -> Floats:
-        training = smoother.training(counts, widths) + 0.5
+        training = smoother.training(counts, widths, PRIOR_CONTROLS) + 0.5
         return training / training.sum(axis=-1, keepdims=True)
 
     widths = smoother.choose(counts, predict, range(len(smoother.axes)))

@@ -14,7 +14,7 @@ from ...tally.strata import Axis, Locator, StrataLayout
 
 # Cells end at these normal scores of 1 - p. Where rows are called, p changes by 1-4% within one.
 SCORES = np.concatenate(
-    [np.arange(-2.5, 1.25, 1 / 16), np.arange(1.25, 5, 1 / 128), np.geomspace(5, 37.5, 256)]
+    [np.arange(-2.5, 1.25, 1 / 32), np.arange(1.25, 5, 1 / 128), np.geomspace(5, 37.5, 256)]
 )[::-1]
 PVALUES = np.append(special.ndtr(-SCORES), 1)
 

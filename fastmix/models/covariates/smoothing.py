@@ -21,7 +21,6 @@ Widths = tuple[float, ...]  # Of each axis's kernel, as a share of the rows.
 
 IGNORED = np.inf
 WIDTHS = (0.32, 0.16, 0.08, 0.04, 0.02, 0.01)
-PRIOR_ROWS = 30.0  # From all the rest, so that no stratum is left with nothing.
 HEAD_START = 2.0  # Nats by which an axis must raise the likelihood,
 OWN_COST = 1.5  # and more for each stratum that is judged on the rows that it learned from.
 
@@ -43,7 +42,7 @@ class Neighbours:
     def widths(self) -> Widths:
         if np.count_nonzero(self.sizes) < 2:
             return ()
-        return tuple(w for w in WIDTHS if w * len(self.is_tied) >= 0.5) or WIDTHS[-1:]
+        return tuple(w for w in WIDTHS if w * len(self.is_tied) >= 0.2) or WIDTHS[-1:]
 
     @cached_property
     def allowed(self) -> Floats:
@@ -84,8 +83,8 @@ class Smoother:
         )
         return np.asarray(reduce(np.logical_and.outer, each))
 
-    def training(self, counts: Floats, widths: Widths) -> Floats:
-        """The kernel-weighted counts of the other strata, and `PRIOR_ROWS` of all the rest."""
+    def training(self, counts: Floats, widths: Widths, prior_rows: float) -> Floats:
+        """The kernel-weighted counts of the other strata, and `prior_rows` of all the rest."""
         near = rest = pooled(counts, widths)
         for index, (axis, width) in enumerate(zip(self.axes, widths, strict=True)):
             if width < IGNORED:
@@ -93,7 +92,7 @@ class Smoother:
                     _apply(axis.kernel(width), near, index),
                     _apply(axis.allowed, rest, index),
                 )
-        return near + PRIOR_ROWS * rest / np.maximum(rest.sum(axis=-1, keepdims=True), 1)
+        return near + prior_rows * rest / np.maximum(rest.sum(axis=-1, keepdims=True), 1)
 
     def choose(
         self, counts: Floats, predict: Callable[[Widths], Floats], free: Sequence[int]
