@@ -47,9 +47,8 @@ def qvalues(
     last_of_ties = np.flatnonzero(np.append(ranked[1:] < ranked[:-1], True))
 
     def running(table: Floats, how: np.ufunc = np.add) -> Floats:
-        return how.accumulate(np.broadcast_to(table, evidence.shape).ravel().take(order))[
-            last_of_ties
-        ]
+        in_order = np.broadcast_to(table, evidence.shape).ravel().take(order)
+        return how.accumulate(in_order)[last_of_ties]
 
     def spread(expected: Floats) -> Floats:
         lowest, out = np.minimum.accumulate((expected / found)[::-1])[::-1], np.empty(evidence.size)

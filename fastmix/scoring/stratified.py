@@ -96,8 +96,10 @@ class StratifiedRule:
         is_above, sizes = pvalues >= cut, counts.sum(axis=-1, keepdims=True)
         mass_above = top - np.where(is_above, 0, pvalues).max(axis=-1, keepdims=True)
         shares, spare_control = pvalues, np.zeros(1)
-        if self.strata.controls is not None:
+        if min(self.strata.null_widths) < IGNORED:
             shares, mass_above, spare_control = self._by_controls(is_above, mass_above, sizes)
+        if control := self.plain.problem.control:  # Their share above the cut has an error too.
+            mass_above = mass_above / (1 + control.n**-0.5)
         # A level is favoured just when its count is low, so it pays a row and an error of its own.
         above = (counts * is_above).sum(axis=-1, keepdims=True)
         error = np.sqrt(above * (1 - above / np.maximum(sizes, 1)))
