@@ -4,6 +4,7 @@ import io
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 from matplotlib.figure import Figure
 from PIL import Image
 
@@ -48,6 +49,18 @@ def dominance():
     save(axes, "dominance.png")
 
 
+def covariates():
+    rng = np.random.default_rng(0)
+    mean = rng.lognormal(3, 2, 20_000)
+    z = rng.normal(2.5 * (rng.random(20_000) < 0.4 * mean / (mean + 100)))
+    table = pa.table({"stat": z, "baseMean": mean})
+    fit, axes = fastmix.fit(table, column="stat", null="normal", covariate="baseMean"), panels(1, 3)
+    for ax, kind in zip(axes, ("share", "threshold", "strata"), strict=True):
+        bootstrap = fit.bootstrap(500, rng=0) if kind == "share" else None
+        plot_fit(fit, ax, kind, bootstrap=bootstrap).set_title(f'kind="{kind}"')
+    save(axes, "covariates.png")
+
+
 def location():
     fit = fastmix.fit_location(fastmix.datasets.faithful())
     axes = panels(1, 2)
@@ -62,5 +75,5 @@ def influence():
 
 
 if __name__ == "__main__":
-    for draw in (overview, dominance, location, influence):
+    for draw in (overview, dominance, covariates, location, influence):
         draw()

@@ -10,7 +10,7 @@ from ...kernels.jit import Floats, Ints
 from .estimate import coarsened
 
 BANDS = 8
-ERRORS = 4.0
+ERRORS, HOLE_ERRORS = 4.0, 3.6  # Standard errors, of the trend and of the hole.
 LEVEL_ERRORS = 8.0  # A few blocks of correlated rows can make up a whole category.
 NARROW = 0.3  # The share of all rows that lie within a stratum's range of p-values, on average.
 HOLE = 0.5  # The density above p = 0.8, over that from 0.2 to 0.8.
@@ -68,6 +68,7 @@ def _moves_large_pvalues(bands: Floats, ends: Floats, errors: float) -> bool:
     has_hits, slack = bands[:, 0] > ends[0] * sizes, np.sqrt(variance.sum())
     # A band of discrete tests may have a hole and no hits, beside another with a spike near 1.
     for holes, whole in (is_hole & has_hits, lacking.sum()), (is_hole, abs(lacking.sum())):
-        if lacking[holes].sum() > 2 * max(np.sqrt(variance[holes].sum()), whole - slack):
+        is_deep = lacking[holes].sum() > HOLE_ERRORS * np.sqrt(variance[holes].sum())
+        if is_deep and lacking[holes].sum() > 2 * (whole - slack):
             return True
     return False
