@@ -179,6 +179,7 @@ def _options(sample: pa.Table, scores: frozenset[str]) -> dict[str, Any]:
         "use_dictionary": sorted(leaves - {field.name for field in varied}),
         "compression": {leaf: "none" if leaf in fractions else "snappy" for leaf in leaves},
         "write_statistics": sorted(leaves - mixed),
+        "write_batch_size": 1 << 13,
         "data_page_version": "1.0",  # Every reader knows it.
     }
 

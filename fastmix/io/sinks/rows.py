@@ -84,6 +84,8 @@ class RowWriter(Writer):
 
     def _encoded(self, parts: Iterable[Part], threads: int) -> Generator[Piece, None, None]:
         batches = (batch for part in parts for batch in self._batches(part, threads))
+        if isinstance(self.format, ParquetFormat):  # One thread encodes it, and few keep that busy.
+            return overlapped(self._encode, batches, min(threads, 3), spare=2)
         return overlapped(self._encode, batches, threads)
 
     def _batches(self, part: Part, threads: int) -> Iterable[Batch]:

@@ -78,8 +78,9 @@ class TextPart(Part):
 
     def _blocks(self, threads: int) -> Generator[bytes, None, None]:
         """The text below the header, and then an empty block."""
-        per_column = BYTES_PER_COLUMN if self.lines else 4 * BYTES_PER_COLUMN
-        size = max(BLOCK_BYTES, min(per_column * len(self.layout.names), MAX_BLOCK_BYTES))
+        # Lines that pass whole grow by their scores, which may be thousands.
+        times, width = 1 if self.lines else 2, len(self.layout.names)
+        size = min(times * max(BLOCK_BYTES, times * BYTES_PER_COLUMN * width), MAX_BLOCK_BYTES)
         skip, reported = self.layout.offset, 0
         with self.file.open() as file, ExitStack() as stack:
             raw = file if self.content is None else pa.BufferReader(self.content)
