@@ -91,6 +91,8 @@ class ParquetFormat:
                 while group is not None:
                     written = pool.submit(writer.write_table, group, max(len(group), 1))
                     del group
+                    if COLUMN_BYTES * len(self.schema) > ROW_GROUP_BYTES:  # Too large to hold two.
+                        written.result()
                     group = next(groups, None)
                     written.result()
         except BaseException:
