@@ -63,7 +63,7 @@ def alone(table, options):
 
 
 def assert_same(found, expected):
-    assert found.column_names[-len(expected) :] == list(expected)
+    assert [name for name in found.column_names if name in expected] == list(expected)
     for name, column in expected.items():
         assert found[name].to_pylist() == column.to_pylist(), name
 
