@@ -91,6 +91,8 @@ class ParquetFormat:
                 while group is not None:
                     written = pool.submit(writer.write_table, group, max(len(group), 1))
                     del group
+                    if COLUMN_BYTES * len(self.schema) > ROW_GROUP_BYTES:  # Too large to hold two.
+                        written.result()
                     group = next(groups, None)
                     written.result()
         except BaseException:
@@ -179,6 +181,7 @@ def _options(sample: pa.Table, scores: frozenset[str]) -> dict[str, Any]:
         "use_dictionary": sorted(leaves - {field.name for field in varied}),
         "compression": {leaf: "none" if leaf in fractions else "snappy" for leaf in leaves},
         "write_statistics": sorted(leaves - mixed),
+        "write_batch_size": 1 << 13,
         "data_page_version": "1.0",  # Every reader knows it.
     }
 
