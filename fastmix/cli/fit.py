@@ -115,7 +115,8 @@ def number_or_name(text: str) -> float | str:
 
 def run(args: Namespace) -> None:
     """Fit, and score if there is an output; add what the flags ask for, and print the summary."""
-    from ..api.dominance import ScoreOptions, analyse
+    from ..api.dominance import ScoreOptions
+    from ..api.job import analyse
 
     args.method = args.method or "cdf"  # Not the parser's default, so that --fit sees it given.
     _check_flags(args)

@@ -74,7 +74,7 @@ def _draw_along(profile: Profile, ax: "Axes", heights: Floats, label: str) -> Fl
             x[is_line], heights[is_line], color=BLUE, marker="." * int(len(x) <= 12), label=label
         )
         ticks = np.unique(np.abs(x[is_line] - np.linspace(0, 1, 5)[:, None]).argmin(1)).tolist()
-        names = [f"{medians[tick]:.3g}" for tick in ticks]
+        names = [_figure(medians[tick]) for tick in ticks]
     if len(levels := np.flatnonzero(~is_line)):
         ax.plot(x[levels], heights[levels], "o", color=BLUE, label="" if ticks else label)
         levels = levels[:: -(-len(levels) // MOST_TICKS)].tolist()
@@ -92,7 +92,7 @@ def draw_histograms(profile: Profile, ax: "Axes") -> None:
         top = max(top, density.max())
     ax.axhline(1, color=GREY, linewidth=0.8, zorder=0)
     ax.set_xlim(0, 1)
-    set_height(ax, 0, 1.1 * top)
+    set_height(ax, 0, 1.2 * top)
     _finish_by_band(profile, ax, "p-value", "Density, which is 1 for null rows")
 
 
@@ -103,12 +103,12 @@ def draw_lfdrs(profile: Profile, ax: "Axes") -> None:
         lfdr = np.average(curves[strata], axis=0, weights=profile.sizes[strata])
         ax.plot(heights, lfdr, color=colour, label=label)
     ax.set_yticks(np.linspace(0, 1, 6))
-    set_height(ax, -0.02, 1.1)
+    set_height(ax, -0.02, 1.2)
     _finish_by_band(profile, ax, "-log10 p", "Chance that a row is null")
 
 
 def _finish_by_band(profile: Profile, ax: "Axes", xlabel: str, ylabel: str) -> None:
-    finish(ax, xlabel, ylabel, 3)
+    finish(ax, xlabel, ylabel)
     legend = ax.get_legend()
     assert legend is not None
     legend.set_title(column_name(profile.name))
@@ -125,7 +125,7 @@ def _bands(profile: Profile) -> Iterator[tuple[str, Ints]]:
     for strata in (np.flatnonzero((band == each) & (ordered > 0)) for each in bands):
         assert axis is not None
         low, high = axis.low[strata[0]], axis.high[strata[-1]]
-        yield f"{low:.3g}" + f" to {high:.3g}" * int(low < high), strata
+        yield _figure(low) + f" to {_figure(high)}" * int(low < high), strata
     largest = (-sizes[len(ordered) :]).argsort(kind="stable")[: MOST_LINES - len(bands)]
     for level in len(ordered) + np.sort(largest):
         if sizes[level]:
@@ -133,6 +133,10 @@ def _bands(profile: Profile) -> Iterator[tuple[str, Ints]]:
                 " " + _short(profile.labels[level]),
                 np.array([level]),
             )  # A leading _ would hide it.
+
+
+def _figure(value: float) -> str:
+    return f"{value:,.0f}" if 1000 <= abs(value) < 1e7 else f"{value:.3g}"
 
 
 def _short(label: str) -> str:

@@ -44,6 +44,15 @@ def table(n=180):
     )
 
 
+def strata(n=900):
+    rows = np.arange(n)
+    x = controls(n) + 3.5 * (rows % 3 == 0) * (rows > n / 2) * (rows % 4 > 0)
+    kind, decoy = np.where(rows % 4, "gene", "other"), rows % 3 == 1
+    return pa.table(
+        {"x": x, "drifting": x + rows / 300, "size": rows, "kind": kind, "decoy": decoy}
+    )
+
+
 def clusters(n=120):
     return controls(n) + 6.0 * (np.arange(n) % 3 == 0)
 
@@ -90,6 +99,18 @@ KINDS = {
     "pooled_groups": lambda: fit(
         np.append(z(90), np.abs(z(120, 1))), null="normal", by=np.arange(210).clip(max=90) // 30
     ),
+    "covariate": lambda: fit(strata(), column="x", null="normal", covariate=["size", "kind"]),
+    "covariate_controls": lambda: fit(
+        strata(),
+        column="drifting",
+        covariate="size",
+        control_where="decoy=true",
+        alternative="greater",
+    ),
+    "covariate_groups": lambda: fit(
+        strata(), column="x", null="normal", covariate="size", by="kind"
+    ),
+    "directional": lambda: fit(z(400), null="normal", directional=True),
     "location": lambda: fit_location(np.append(clusters(), np.arange(11) + 1e4), min_weight=0.2),
     "location_auto": lambda: fit_location(clusters().round(), "auto", polish=True),
     "location_literal": lambda: fit_location(clusters(60), literal=True),
@@ -113,6 +134,8 @@ def scores(fitted, x=None):
     if fitted.refusal:
         return {"refusal": fitted.refusal}
     given = {"se": fitted.selection.se and 1.5, "df": fitted.selection.df and 8}
+    beside = {"size": np.linspace(0, 900, len(x)), "kind": np.resize(["gene", "new"], len(x))}
+    given["covariate"] = [beside[name] for name in fitted.selection.covariate] or None
     found = fitted.score(np.clip(x, *fitted.null.valid_range), **given)
     return {name: found[name].tolist() for name in ("pvalue", "qvalue", "lfdr")}
 
