@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -128,7 +129,7 @@ class StratifiedRule:
         spare = self._one_more(sizes / np.maximum(m, 1) * (m > 0))
         return shares, np.where(m > 0, above, mass_above), spare
 
-    def _one_more(self, worth: Floats) -> Floats:
+    def _one_more(self, worth: Any) -> Floats:
         """Every list pays for one more control of each level, since each can set its own cut."""
         return worth * ~self.is_own + (worth * self.is_own).sum()
 

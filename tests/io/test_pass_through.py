@@ -15,7 +15,7 @@ import pytest
 
 import fastmix
 from fastmix import InputError
-from fastmix.api import dominance as api
+from fastmix.api import job as api
 from fastmix.io import open_source, write_table
 from fastmix.io.parquet import reader as parquet_reader
 from tests import naive

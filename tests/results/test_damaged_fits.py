@@ -117,7 +117,7 @@ def test_impossible_numbers_are_named(load, kind, name, change, cause):
         load(arrays | {name: change(arrays[name])})
 
 
-@pytest.mark.parametrize("kind", ["groups", "mle", "location_literal"])
+@pytest.mark.parametrize("kind", ["groups", "mle", "location_literal", "covariate_groups"])
 def test_every_array_is_needed_whole(load, kind):
     arrays = arrays_of(kind)
     for name, values in arrays.items():
@@ -125,7 +125,7 @@ def test_every_array_is_needed_whole(load, kind):
             load(arrays | {name: np.append(values, np.ones(1, values.dtype))})
 
 
-@pytest.mark.parametrize("kind", ["groups", "mle"])
+@pytest.mark.parametrize("kind", ["groups", "mle", "covariate"])
 def test_any_wrong_value_in_the_header_is_refused_or_harmless(load, kind):
     header = json.loads(arrays_of(kind)["fastmix_fit"].tobytes())
     for name, value in header.items():
