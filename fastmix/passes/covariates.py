@@ -5,8 +5,10 @@ the same covariate as text, as Parquet and as a frame, and in any batch.
 """
 
 import hashlib
+import re
 from collections.abc import Sequence
 from contextlib import suppress
+from datetime import datetime, timedelta
 from typing import Any
 
 import numpy as np
@@ -22,6 +24,8 @@ from ..tally.covariates import NAMED
 
 MOST_COVARIATES = 2
 Names = dict[float, str]
+
+_DATE, _EPOCH = re.compile(r"\d{4}-\d\d-\d\d"), datetime(1970, 1, 1)
 
 
 def read_covariates(batch: Batch, columns: Sequence[str]) -> tuple[tuple[Floats, ...], Names]:
@@ -41,13 +45,15 @@ def _number(label: Any, decimal: str, names: Names) -> float:
     text = spelling(label, decimal)
     if text is None or text in MISSING:  # As among numbers; missing is a level too.
         return np.nan
-    if NUMBER.fullmatch(text):
-        with suppress(ValueError):
-            return float(text.replace(decimal, ".").replace("\u2212", "-"))
+    with suppress(ValueError, OverflowError):
+        if _DATE.match(text):
+            return (datetime.fromisoformat(text).replace(tzinfo=None) - _EPOCH) / timedelta(days=1)
+        if NUMBER.fullmatch(number := text.removesuffix("%").rstrip()):
+            return float(number.replace(decimal, ".").replace("\u2212", "-"))
     digest = hashlib.blake2b(text.encode(errors="backslashreplace"), digest_size=8).digest()
-    number = NAMED * (1 + (int.from_bytes(digest) >> 12) / 2**52)
-    names[number] = text
-    return number
+    code = NAMED * (1 + (int.from_bytes(digest) >> 12) / 2**52)
+    names[code] = text
+    return code
 
 
 def covariate_arrays(covariate: Any, rows: int) -> tuple[list[NDArray[Any]], Names]:

@@ -27,6 +27,8 @@ from .keyed import KeyedFits
 from .pooling import FDR
 from .separate import Score, SeparateFits, separate_scorer
 
+MANY_OBJECT = 0.05  # Of the rows.
+
 
 @dataclass(frozen=True, eq=False)
 class StratifiedPool(Pool):
@@ -104,10 +106,13 @@ class CovariateGroupFits(GroupFits):
         samples, pools = _Samples(groups, controls), dict(plain.pools)
         usable = [group for group in fits if group not in fits.refusals]
         found: dict[Hashable, int] = {}
+        wholes: dict[Hashable, StratifiedRule] = {}
         for column, own in groups_by_column(selection, usable).items():
             pool = pools.get(column)
             if pool and pool.shared and not (pool.apart or pool.refusal):
-                whole = stratifier.rule(pool.shared, samples.of([usable[i] for i in own.tolist()]))
+                wholes[column] = whole = stratifier.rule(
+                    pool.shared, samples.of([usable[i] for i in own.tolist()])
+                )
                 pools[column] = pool if whole.is_plain else StratifiedPool.of(pool, whole, found)
         objections: dict[Hashable, str] = {}
 
@@ -118,10 +123,17 @@ class CovariateGroupFits(GroupFits):
             return stratifier.fit(fits[group], own, None, partial(objections.__setitem__, group))
 
         results = SeparateFits.of(list(fits), fit, fits.scratch, rows.workers.threads)
+        # One group's few linked rows can look dependent, so its objection only drops its own
+        # covariate. Linkage averages out over many groups, and true dependence does not.
+        objectors, total = list(in_order(objections)), sum(map(groups.size, fits))
+        for column, own in groups_by_column(selection, objectors).items():
+            members = [objectors[i] for i in own.tolist()]
+            share = sum(map(groups.size, members)) / total
+            if column in wholes and len(members) > 1 and share > MANY_OBJECT / len(wholes):
+                stratifier.check(wholes[column], groups.rows(*members))
+        if not wholes and 2 * sum(map(groups.size, objectors)) > total:
+            raise InputError(objections[max(objectors, key=groups.size)])
         groups.runs.discard()
-        # A few linked rows can look dependent, so one group's objection only drops its covariate.
-        if 2 * sum(map(groups.size, objections)) > sum(map(groups.size, fits)):
-            raise InputError(objections[max(in_order(objections), key=groups.size)])
         failures = in_order({**plain.failures, **results.failures})
         return cls(results, failures, selection, plain.origin, fits.refusals, pools=pools)
 

@@ -17,7 +17,7 @@ from ..base.resampling import Seed
 from ..base.terminal import printable
 from ..base.workers import Workers
 from ..io import as_batch
-from ..models.covariates.counts import StrataCounts, cut_strata
+from ..models.covariates.counts import Sparse, StrataCounts, cut_strata
 from ..models.covariates.estimate import StrataMixture
 from ..models.covariates.grid import grid_of
 from ..passes.arrays import check_covariates, check_statistics
@@ -193,6 +193,7 @@ class CovariateFit(Fit):
             {
                 "name": profile.name,
                 "is_used": profile.is_used,
+                "why_not": profile.why_not,
                 "least_share": float(np.nanmin(shares := profile.shares)),
                 "most_share": float(np.nanmax(shares)),
             }
@@ -237,6 +238,12 @@ class Stratifier:
             objects(objection)
             may_vary = False
         return StratifiedRule(plain, *counted.fit(self.directional, may_vary))
+
+    def check(self, whole: StratifiedRule, rows: Rows) -> None:
+        """Refuse a covariate that depends on the statistic among some of the `whole`'s rows."""
+        counts = rows.count(whole.strata.grid.layout(whole.strata.axes).counter).tests
+        if objection := replace(whole.strata, seen=Sparse.of(counts)).objection(self._in_messages):
+            raise InputError(f"in some groups, {objection}")
 
     def fit(self, plain: Fit, *sample: Any) -> CovariateFit:
         """The `sample` is as for `rule`."""

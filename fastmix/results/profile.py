@@ -45,6 +45,10 @@ class Profile:
         return self.rule.widths[self.index] < IGNORED
 
     @property
+    def why_not(self) -> str | None:
+        return None if self.is_used else self.rule.strata.why_ignored(self.index)
+
+    @property
     def labels(self) -> list[str]:
         return SIDES if self.axis is None else self.axis.labels
 

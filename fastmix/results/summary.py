@@ -90,7 +90,7 @@ def _describe_share(summary: Mapping[str, Any], fixed: bool) -> str:
 def _describe_covariate(covariate: Mapping[str, Any]) -> str:
     name = printable(covariate["name"])
     if not covariate["is_used"]:
-        return f"{name}: no sign of it, so the scores ignore it"
+        return f"{name}: {covariate['why_not']}, so the scores ignore it"
     least, most = covariate["least_share"], covariate["most_share"]
     return f"{name}: the share runs from {least:.3f} to {most:.3f}"
 

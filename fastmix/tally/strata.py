@@ -19,6 +19,7 @@ STRATUM_ROWS = 40
 FEWEST_STRATA, MOST_STRATA, MOST_OF_TWO = 10, 100, 32
 LEVEL_SHARE = 1 / 8  # A number that so many rows share is a level, which speaks for itself.
 LEVEL_CONTROLS = 10
+LEVEL_ROWS, FEWEST_LEVELS = 150, 8  # More levels than these allow cost more than they gain.
 BLOCK = 1 << 15  # Rows whose entries stay in the cache.
 INDEX_BITS = 20
 MISSING, OTHER = "(missing)", "(other)"
@@ -75,8 +76,15 @@ class Axis:
 
     @property
     def labels(self) -> list[str]:
-        ends = zip(self.low, self.high, strict=True)
-        return [*(f"{a:.4g}" if a == b else f"{a:.4g} to {b:.4g}" for a, b in ends), *self.names]
+        ends = np.unique(np.append(self.low, self.median))
+        digits = next(
+            (d for d in range(4, 17) if len({f"{x:.{d}g}" for x in ends}) == len(ends)), 17
+        )
+        ranges = (
+            dict.fromkeys(f"{x:.{digits}g}" for x in pair)
+            for pair in zip(self.low, self.high, strict=True)
+        )
+        return [*map(" to ".join, ranges), *self.names]
 
     @classmethod
     def of(
@@ -95,6 +103,7 @@ class Axis:
         if controls is not None:
             found = controls.count_cells(_around(tests.low))[1::2]
             is_kept &= found >= LEVEL_CONTROLS
+        most = min(most, max(tests.n // LEVEL_ROWS, FEWEST_LEVELS))
         largest = (-tests.counts * is_kept).argsort(kind="stable")[: min(most, is_kept.sum())]
         values = np.sort(tests.low[largest])
         labels = [names.get(value, f"{value:.15g}") for value in values.tolist()]

@@ -9,16 +9,19 @@ import numpy as np
 
 from ...base.errors import InputError
 from ...kernels.jit import Floats, Ints
-from ...tally.covariates import CovariateTallies
+from ...tally.bins import Tally
+from ...tally.covariates import NAMED, CovariateTallies
 from ...tally.strata import MOST_OF_TWO, MOST_STRATA, STRATUM_ROWS, Axis
 from ..problem import Problem
 from ..screening import Screening
+from . import linkage
 from .dependence import dependence
 from .estimate import PRIOR_CONTROLS, SHIFTS, Likelihood, StrataMixture, null_widths, tail_shares
 from .grid import Grid, grid_of
-from .smoothing import IGNORED, Smoother, Widths
+from .smoothing import IGNORED, Neighbours, Smoother, Widths, margin
 
 FEWEST_ROWS = 100  # Fewer cannot show what a covariate does.
+UNCOVERED = 0.05  # The share of rows whose covariate may lie beyond all the controls'.
 
 
 def cut_strata(
@@ -30,9 +33,23 @@ def cut_strata(
     pairs = list(zip(tests.tallies, controls.tallies, strict=True))
     if any(own.n and theirs.missing and not theirs.n for own, theirs in pairs):
         raise InputError("the null may vary with the covariate, but no control has a value of it")
+    for own, theirs in pairs:
+        _check_range(own, theirs)
     if len(pairs) > 1:  # Each pair of strata needs controls of its own.
         most = min(most, max(int(np.sqrt(pairs[0][1].n / STRATUM_ROWS)), 4))
     return tuple(Axis.of(own, theirs, names, most) for own, theirs in pairs)
+
+
+def _check_range(tests: Tally, controls: Tally) -> None:
+    if not (tests.n and controls.n) or tests.low[0] <= NAMED:  # Categories without any are pooled.
+        return
+    outside = tests.counts[(tests.high < controls.low[0]) | (tests.low > controls.high[-1])].sum()
+    if outside / tests.n > max(UNCOVERED, 20 / controls.n):
+        raise InputError(
+            f"the controls' covariate runs from {controls.low[0]:.6g} to {controls.high[-1]:.6g}, "
+            f"so the null is unknown for the {outside / tests.n:.0%} of rows beyond; leave those "
+            "out with where, or get controls like them"
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,7 +133,20 @@ class StrataCounts:
 
     @cached_property
     def smoother(self) -> Smoother:
-        return Smoother.of(self.axes, self.tests.astype(np.float64))
+        pvalues = self.common_pvalues / self.top
+        is_small = pvalues <= linkage.SMALL
+        share = (pvalues * is_small).max(axis=-1).mean()  # Of null rows; less if they are discrete.
+        tables = [self.tests] if self.controls is None else [self.tests, self.controls]
+        sums = [np.stack([t.sum(axis=-1), t.sum(axis=-1, where=is_small)]) for t in tables]
+        axes = []
+        for index, axis in enumerate(self.axes):
+            (n, small), *controls = ([margin(each, index) for each in pair] for pair in sums)
+            expected, variance = n * share, n * max(share * (1 - share), 0.01)
+            for m, theirs in controls:
+                expected, variance = n * theirs / np.maximum(m, 1), variance * (1 + n / m.clip(1))
+            axes.append(Neighbours.of(axis, 1.0 * n, small - expected, variance))
+        sides = Neighbours(margin(1.0 * sums[0][0], len(self.axes)), np.zeros(0, bool))
+        return Smoother([*axes, sides])
 
     @cached_property
     def common_pvalues(self) -> Floats:
@@ -135,7 +165,7 @@ class StrataCounts:
         scaled = np.minimum(self.pvalues / self.top, 1)
         return Likelihood.of(self.smoother, self.tests, scaled, self.cut / self.top)
 
-    def margin(self, axis: int) -> Ints:
+    def along(self, axis: int) -> Ints:
         """One axis by cells."""
         return self.tests.sum(axis=tuple(i for i in range(len(self.axes) + 1) if i != axis))
 
@@ -151,16 +181,30 @@ class StrataCounts:
             settled = replace(self, null_widths=widths)
         return settled, settled.likelihood.fit(directional)
 
+    def why_ignored(self, index: int) -> str:
+        """Why the scores do not use an axis, given that they do not."""
+        sizes = (neighbours := self.smoother.axes[index]).sizes
+        if sizes.sum() < FEWEST_ROWS:
+            return "too few rows"
+        if self.objection([""] * len(self.axes)):
+            return "a covariate seems to depend on the statistic here"
+        if np.count_nonzero(sizes) < 2:
+            return "too few rows have any other value"
+        if neighbours.are_blocks or neighbours.reach:
+            return "no more sign of it than correlated rows would give"
+        return "no sign of it"
+
     def objection(self, names: Sequence[str]) -> str | None:
         """To one of the covariates. Controls share whatever those do to the null."""
         if self.controls is not None or self.tests.sum() < FEWEST_ROWS:
             return None
         pvalues = np.minimum(self.common_pvalues.max(axis=-2).ravel() / self.top, 1)
         for index, (axis, name) in enumerate(zip(self.axes, names, strict=True)):
-            if cause := dependence(self.margin(index), pvalues, len(axis.low)):
+            if cause := dependence(self.along(index), pvalues, len(axis.low)):
                 return (
                     f"{name} depends on the statistic even where there is no effect, so it would "
                     f"invent discoveries: {cause}. Use one that is known apart from the test, such "
-                    "as the mean count, and not a fold change or an adjusted p-value"
+                    "as the mean count, and not a fold change or an adjusted p-value. A few long "
+                    "blocks of correlated rows can look the same"
                 )
         return None

@@ -1,9 +1,9 @@
 """What each stratum learns from the others, and how far it looks.
 
 Correlated rows often have neighbouring covariates, as linked variants do. A stratum that learned
-from itself or its neighbours would take their shared noise for signal, so it leaves them out. Only
-a *level* has no neighbours to go by, and learns from its own rows: a category, a number that many
-rows share, the rows where the covariate is missing, or a side of the statistic.
+from itself or its neighbours would take their shared noise for signal, so it leaves them out, as
+far as they are seen to reach. Only a *level* has no neighbours to go by, and learns from its own
+rows: a category, a number that many rows share, the missing rows, or a side of the statistic.
 """
 
 from collections.abc import Callable, Sequence
@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from ...kernels.jit import Floats
 from ...tally.strata import LEVEL_SHARE, Axis
+from . import linkage
 
 Widths = tuple[float, ...]  # Of each axis's kernel, as a share of the rows.
 
@@ -27,20 +28,35 @@ OWN_COST = 1.5  # and more for each stratum that is judged on the rows that it l
 
 @dataclass(frozen=True, eq=False)
 class Neighbours:
-    """One axis. Its first strata, of `is_tied`, are in order; `sizes` has the rows of all."""
+    """One axis. Its first strata, of `is_tied`, are in order; `sizes` has the rows of all.
+
+    Rows are seen to be correlated over `reach` strata, or each level is like one block.
+    """
 
     sizes: Floats
     is_tied: NDArray[np.bool_]
+    reach: int = 0
+    are_blocks: bool = False
+
+    @classmethod
+    def of(cls, axis: Axis, sizes: Floats, excess: Floats, variance: Floats) -> "Neighbours":
+        """`excess` has each stratum's small p-values less the null's."""
+        is_tied, is_seen = axis.low == axis.high, variance > 0
+        if not len(is_tied):
+            return cls(sizes, is_tied, 0, linkage.are_blocks(excess[is_seen], variance[is_seen]))
+        is_seen[-1] = False  # The missing rows are in no order.
+        return cls(sizes, is_tied, linkage.reach(excess[is_seen], variance[is_seen]))
 
     @cached_property
     def is_level(self) -> NDArray[np.bool_]:
         ordered = self.sizes[: len(self.is_tied)]
         is_large = self.is_tied & (ordered >= LEVEL_SHARE * ordered.sum())
+        is_large &= not self.reach
         return np.append(is_large, np.ones(len(self.sizes) - len(ordered), bool))
 
     @property
     def widths(self) -> Widths:
-        if np.count_nonzero(self.sizes) < 2:
+        if np.count_nonzero(self.sizes) < 2 or self.are_blocks:
             return ()
         return tuple(w for w in WIDTHS if w * len(self.is_tied) >= 0.2) or WIDTHS[-1:]
 
@@ -50,6 +66,9 @@ class Neighbours:
         allowed, after = 1 - np.diag(1.0 * ~self.is_level), np.arange(1, len(self.is_tied))
         after = after[~(self.is_tied[1:] | self.is_tied[:-1])]  # Linked rows share a tied value.
         allowed[after, after - 1] = allowed[after - 1, after] = 0
+        places = np.arange(size := len(self.is_tied))
+        if self.reach:
+            allowed[:size, :size] = np.abs(places[:, None] - places) > self.reach
         return allowed
 
     def kernel(self, width: float) -> Floats:
@@ -70,11 +89,6 @@ class Smoother:
     """
 
     axes: Sequence[Neighbours]
-
-    @classmethod
-    def of(cls, axes: Sequence[Axis], counts: Floats) -> "Smoother":
-        sizes, ties = counts.sum(axis=-1), [*(a.low == a.high for a in axes), np.zeros(0, bool)]
-        return cls([Neighbours(margin(sizes, i), tied) for i, tied in enumerate(ties)])
 
     def is_own(self, widths: Widths) -> NDArray[np.bool_]:
         """Whether each stratum learns from its own rows."""

@@ -25,7 +25,7 @@ def covariate_sections(fit: CovariateFit, bootstrap: Bootstrap | None) -> Iterat
         name = column_name(profile.name)
         yield tag("h2", f"What {name} adds")
         if not profile.is_used:
-            yield page.aside("The data show no sign that it matters, so the scores ignore it.")
+            yield page.aside(f"The scores ignore it: {profile.why_not}.")
         figures = [
             (
                 "Where is the signal?",
