@@ -31,7 +31,7 @@ from .group_summary import summary_columns as summary_columns
 from .keyed import KeyedFits, in_label_order
 from .keyed_scoring import apart_rules, keyed_scorer, with_overall
 from .pooling import FDR as FDR
-from .summary import merge_alike, wrap_note
+from .summary import FIGURE, merge_alike, wrap_note
 
 Result = TypeVar("Result")
 
@@ -270,23 +270,23 @@ class GroupFits(ByGroup[Fit], Annotating):
             lines.append(f"{group_name(group):<{width}} {fit.n:>13,} {fit.pi1:>7.4f} {found}")
         if len(self) > len(shown):
             lines.append(f"... and {len(self) - len(shown):,} more groups (--json lists all)")
-        notes = ((group_name(group), note) for group, fit in shown.items() for note in fit.notes)
+        notes = [(group_name(group), note) for group, fit in shown.items() for note in fit.notes]
         failures = ((group_name(group), why) for group, why in self.failures.items())
-        lines += [
-            *self._describe_totals(),
-            *map(wrap_note, [*self.notes[:GROUPS_SHOWN], *merge_alike(notes)]),
-        ]
+        told = {FIGURE.sub("", note) for _, note in notes}
+        pooled = [(name, n) for name, n in self._pooled_notes() if FIGURE.sub("", n) not in told]
+        lines += [*self._describe_totals(), *map(wrap_note, merge_alike([*pooled, *notes]))]
         lines += [f"Not fitted: {kind}" for kind in merge_alike(failures)[:GROUPS_SHOWN]]
         return "\n".join([*self.origin.lines(8), *lines])
 
     @property
     def notes(self) -> list[str]:
         """What the data say against the model when the groups are pooled. Each has its own too."""
-        found = []
+        return [type(note)(f"{name}: {note}") for name, note in self._pooled_notes()]
+
+    def _pooled_notes(self) -> Iterator[tuple[str, str]]:
         for column in sorted(self.pools, key=label_order):
-            whole = "All groups" + ("" if column == () else f" of {group_name(column)}")
-            found += [type(note)(f"{whole}: {note}") for note in self.pools[column].notes]
-        return found
+            name = "All groups" + ("" if column == () else f" of {group_name(column)}")
+            yield from ((name, note) for note in self.pools[column].notes)
 
     def _describe_totals(self) -> list[str]:
         _, within, overall, with_signal = self.totals

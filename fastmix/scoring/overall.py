@@ -119,7 +119,8 @@ class Overall:
 
     @cached_property
     def _ranking(self) -> Ranking:
-        return Ranking.of(self.tally, PValue(), "less")
+        low, high = self.tally.low, self.tally.high  # They are in order, and need no copies.
+        return Ranking(low, high, np.arange(len(low)), high, self.tally.below[1:])
 
     @cached_property
     def _adjusted(self) -> Floats:
