@@ -50,6 +50,14 @@ def copy_segments(source: Ints, origins: Ints, targets: Ints, lengths: Ints, out
 
 
 @kernel
+def scatter(rows: Floats, places: NDArray[np.int32], out: Floats) -> None:
+    for i in range(len(places)):
+        place = np.uint64(places[i])
+        for j in range(out.shape[1]):
+            out[place, j] = rows[i, j]
+
+
+@kernel
 def distinct(values: Floats, starts: Ints, low: Floats, below: Ints, bins: Ints) -> None:
     """From each group's sorted values, with NaN last, list the distinct ones in `low`.
 

@@ -93,6 +93,7 @@ class Prior:
     pooled: Floats
     found: Floats
     dispersion: float
+    common: float  # The correlation that shared controls give any two rows.
     n_groups: int
     of_z_scores: bool = False  # Else the cells are those of the statistic itself.
 
@@ -115,17 +116,19 @@ class Prior:
         # So a cell has no more than the pooled fit sees there, plus what chance could hide.
         rows = (sample.counts + 0.1 / n_groups) * sample.weights[:, None]
         claimed = (rows * (1 - shares.lfdr(sample.counts))).sum(axis=0).clip(1e-12)
-        hidden = np.sqrt(total.sum() * cells.mass) / dispersion
+        # The controls' error is common to all the groups, and so passes for signal as well.
+        common = float(sum(1 / each.sum() for each in controls))
+        hidden = np.sqrt(total.sum() * cells.mass) / dispersion / (1 + common * total.sum())
         found = np.minimum(((1 - pooled) * rows.sum(axis=0) + hidden) / claimed, 1)[None]
         if monotone:
             isotonic(found, claimed[None], cells.centre, np.empty((3, len(claimed))))
-        return cls(cells, shares, pooled, found[0], dispersion, n_groups)
+        return cls(cells, shares, pooled, found[0], dispersion, common, n_groups)
 
     def borrow(self, counts: Floats) -> tuple[Floats, Floats]:
         """For each row of counts: the local FDR by cell, and its weight against the group's own."""
         n = counts.sum(axis=1)
         lfdr = 1 - self.found + self.found * self.shares.lfdr(counts)
-        belief = 1 / (1 + (self.dispersion - 1) / n[:, None] / HALVING)
+        belief = 1 / (1 + ((self.dispersion - 1) / n[:, None] + self.common) / HALVING)
         lfdr = np.minimum(belief * lfdr + (1 - belief) * self.pooled, 1)
         signal = (counts * (1 - lfdr)).sum(axis=1) / self.dispersion
         odds = (signal / OWN_SIGNAL) ** 2 + (n / (self.n_groups - 1) / OWN_ROWS) ** 2

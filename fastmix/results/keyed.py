@@ -27,7 +27,7 @@ from .fitter import Fitter, groups_by_column
 from .pooling import FDR, Pooling, Unpoolable, no_facts, record_facts
 
 FIT_BYTES, BIN_BYTES = 4096, 100  # What a `Fit` holds, once it has been used.
-ESTIMATE_BYTES = 32 << 20  # They are read group by group, which is slow from a file.
+ESTIMATE_BYTES = 32 << 20
 ZEROS = str.maketrans("123456789", "0" * 9)
 
 
@@ -76,8 +76,7 @@ class KeyedFits(Mapping[Hashable, Fit]):
         if self.model is not None:
             groups = self.tallies.exact(np.arange(first, last))
             rows = self.model.fit(groups, facts["is_vouched"])
-            is_small = len(self.facts) * rows[0].nbytes <= ESTIMATE_BYTES
-            self.estimates[batch] = rows.ravel() if is_small else self.scratch.keep(rows.ravel())
+            self.estimates[batch] = self.scratch.keep(rows.reshape(-1))
             facts["pi1"], facts["is_plain"], facts["n"] = (
                 rows[:, 0],
                 ~np.isnan(rows[:, 0]),
@@ -191,6 +190,12 @@ class KeyedFits(Mapping[Hashable, Fit]):
 
     def __reduce__(self) -> Any:
         return dict, (list(self.items()),)  # Temporary files do not last.
+
+    def at_hand(self) -> "KeyedFits":
+        """With the estimates in memory, if they are few: a file is slow to read group by group."""
+        if 8 * sum(map(len, self.estimates.values())) > ESTIMATE_BYTES:
+            return self
+        return replace(self, estimates={batch: rows[:] for batch, rows in self.estimates.items()})
 
     def without(self, refusals: Mapping[Hashable, str]) -> "KeyedFits":
         return replace(self, failures={**self.failures, **refusals}) if refusals else self

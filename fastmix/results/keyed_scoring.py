@@ -90,7 +90,7 @@ def keyed_scorer(fits: KeyedFits, wanted: Wanted) -> Iterator[Scorer]:
     is_short = np.diff(tallies.starts).max() <= LONGEST_STRETCH
     if runs and runs.is_contiguous and is_short and workers.client is None:
         runs.discard()
-        yield scorer(partial(_score_stretches, fits, names), True, {})
+        yield scorer(partial(_score_stretches, fits.at_hand(), names), True, {})
         return
     if not (runs and runs.has_places):
         runs = wanted.read(Plan(None, fits.scratch, keeps_places=True))

@@ -215,7 +215,9 @@ class _OwnScales:
 
     def __init__(self, pooling: Pooling, groups: Ints) -> None:
         if pooling.fitter.shares_null:
-            groups = groups[pooling.facts["has_unseen"][groups]]
+            groups = groups[
+                pooling.facts["has_unseen"][groups] & ~pooling.facts["is_folded"][groups]
+            ]
         self._groups, self._monotone, self._wanted = groups, pooling.monotone, set(groups.tolist())
         self._cells = standard_cells(Normal(), pooling.fitter.analysis.alternative)
         chosen, self._weights = pooling.sample(groups)

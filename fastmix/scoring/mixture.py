@@ -164,7 +164,7 @@ class OverallScorer:
             assert rows.codes is not None
             labels: Any = rows.labels
             columns: dict[Hashable, int] = {}
-            numbers = np.array([columns.setdefault(label[0], len(columns)) for label in labels])
+            numbers = np.array([columns.setdefault(x[0], len(columns)) for x in labels], int)
             numbers, names = np.where(np.isnan(values), -1, numbers.take(rows.codes)), [*columns]
             for number in np.flatnonzero(np.bincount(numbers + 1)[1:]).tolist():
                 own, table = numbers == number, self.shared[self._find(names[number])]
