@@ -112,6 +112,7 @@ DESIGNS: dict[str, Callable[[Any], Table]] = {
     ),
     "Whole groups, correlation 0.5": lambda rng: few(rng, rho=0.5),
     "Whole groups, correlation 0.9": lambda rng: few(rng, rho=0.9),
+    "Whole groups of 300, correlation 0.9": lambda rng: few(rng, 500, 300, rho=0.9),
     "Whole groups, 0.8, no signal": lambda rng: few(rng, 1000, rich=0, rho=0.8),
     "p-values rounded to 3 decimals": lambda rng: as_pvalues(
         few(rng, 200, 200, 0.2), lambda p: p.round(3)

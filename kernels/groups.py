@@ -76,7 +76,7 @@ def distinct(values: Floats, starts: Ints, low: Floats, below: Ints, bins: Ints)
 
 @kernel
 def cell_ends(values: Floats, starts: Ints, stops: Ints, edges: Floats, out: Ints) -> None:
-    """Where a group's cells (-inf, e0], ... (e_last, inf] begin among its sorted values, and end."""
+    """The borders of the cells (-inf, e0], ... (e_last, inf] among each group's sorted values."""
     for g in range(len(starts)):
         i, stop = starts[g], stops[g]
         out[g, 0] = i

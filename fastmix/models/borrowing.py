@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import special
 
 from ..kernels.cdf import isotonic
@@ -109,7 +110,8 @@ class Prior:
     ) -> "Prior":
         """`total` has the counts of all the groups, and `controls` those of any that they share."""
         pi0, ratios = _fit(cells, monotone, total, controls)
-        pooled, dispersion = np.minimum(pi0 / ratios, 1), _dispersion(cells, sample)
+        pooled, is_large = np.minimum(pi0 / ratios, 1), cells.pvalue > 0.5
+        dispersion = dispersion_of(sample, is_large, cells.mass[is_large].sum())
         shares = _fit_shares(cells, monotone, sample, controls)
 
         # Blocks of correlated nulls pass for groups with signal, but add none to the pooled rows.
@@ -182,15 +184,14 @@ def _fit_shares(
     return shares
 
 
-def _dispersion(cells: Cells, sample: Sample) -> float:
+def dispersion_of(sample: Sample, is_large: NDArray[np.bool_], null_rate: float) -> float:
     """The variance of a group's count of large p-values over the binomial one, less two errors.
 
     Signal can only lower that count, so groups that have too many show the correlation alone.
     """
     counts, weights = sample
-    n, is_large = counts.sum(axis=1), cells.pvalue > 0.5
-    large = counts[:, is_large].sum(axis=1)
-    rate = max(cells.mass[is_large].sum(), (weights * large).sum() / (weights * n).sum())
+    n, large = counts.sum(axis=1), counts[:, is_large].sum(axis=1)
+    rate = max(null_rate, (weights * large).sum() / (weights * n).sum())
     if not 0 < rate < 1:
         return 1.0
     half = np.average(np.maximum(large - rate * n, 0) ** 2 / n, weights=weights)

@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,6 +23,13 @@ from ..tally.keyed import Tallies
 from .fit import Fit, fit_class
 
 SMALL = 100  # A group of up to so many rows says too little to be judged on its own.
+
+
+class Together(NamedTuple):
+    """A column's groups of up to `size` rows passed the checks as one sample: as this `problem`."""
+
+    problem: Problem | None
+    size: float = SMALL
 
 
 def check_shared_controls(options: Mapping[str, Any]) -> None:
@@ -96,15 +103,15 @@ class _Blocks(Sequence[Block]):
 class Fitter:
     """All that a group's fit needs, but for its tally. Without groups, there is the group ().
 
-    `together` has the columns whose small groups lean on others, and so may be of one value. If
-    those groups pass the checks as one sample, it gives that problem, and they are not checked.
+    `together` has the columns with several groups. A small one may then be of one value, and is not
+    checked on its own if it was with the others.
     """
 
     analysis: Analysis
     selection: Selection
     controls: Controls | None
     blocks: BlockTallies | None = None
-    together: Mapping[Hashable, Problem | None] = field(default_factory=dict)
+    together: Mapping[Hashable, Together] = field(default_factory=dict)
 
     @classmethod
     def of(
@@ -140,10 +147,14 @@ class Fitter:
         blocks: Sequence[Block] = ()
         if self.blocks is not None:
             blocks = _Blocks(self.blocks, sorted(self.blocks.by_group[group], key=label_order))
-        column = column_of(self.selection, group)
-        leans = column in self.together and tally.n <= SMALL
-        like = self.together[column] if leans else None
+        small = self.together_with(group, tally.n)
+        leans, like = bool(small) and tally.n <= SMALL, small.problem if small else None
         return self.analysis.pose(tally, control, blocks, group, n_excluded, leans, like)
+
+    def together_with(self, group: Hashable, n: int) -> Together | None:
+        """None unless a group of n rows is small among others."""
+        found = self.together.get(column_of(self.selection, group))
+        return found if found and n <= found.size else None
 
     @property
     def shares_null(self) -> bool:

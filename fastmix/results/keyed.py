@@ -91,9 +91,10 @@ class KeyedFits(Mapping[Hashable, Fit]):
 
     def _first_fit(self, groups: Collection[int]) -> None:
         for group, fit in self._fit_singly(groups).items():
-            record_facts(self.facts[group], fit)
+            label = self.tallies.labels[group]
+            record_facts(self.facts[group], fit, bool(self.fitter.together_with(label, fit.n)))
             if fit.refusal is not None:
-                self.refusals[self.tallies.labels[group]] = fit.refusal
+                self.refusals[label] = fit.refusal
 
     def _pool(self, column: Hashable, groups: Ints, pooling: Pooling) -> None:
         while True:

@@ -12,17 +12,19 @@ import numpy as np
 from ..base.arrays import MAX_TOTAL
 from ..base.errors import InputError
 from ..kernels.jit import Floats, Ints
-from ..models.borrowing import Prior, Sample, normal_counts
+from ..models.borrowing import Prior, Sample, dispersion_of, normal_counts
 from ..models.cdf.estimate import fit_cdf
 from ..models.cells import Cells, standard_cells
 from ..models.problem import Problem
+from ..nulls import Control
 from ..nulls.known import Folded, Normal
 from ..scoring.discoveries import discoveries
 from ..scoring.overall import Overall, OverallRule, Pool, PValues
 from ..scoring.rule import ScoreRule
+from ..tally.binning import CAPACITY
 from ..tally.keyed import Tallies
 from .fit import Fit
-from .fitter import SMALL, Fitter
+from .fitter import SMALL, Fitter, Together
 from .notes import notes
 
 FDR = 0.05
@@ -46,11 +48,11 @@ def no_facts(size: int) -> Any:
     return facts
 
 
-def record_facts(facts: Any, fit: Fit) -> None:
+def record_facts(facts: Any, fit: Fit, is_small: bool) -> None:
     rule, screening = replace(fit.rule), fit.screening  # The copy takes its work arrays with it.
     facts["pi1"], facts["n"], facts["rounding"] = fit.estimate.pi1, fit.n, rule.rounding
     facts["is_folded"] = isinstance(fit.null, Folded)
-    facts["is_cut"] = screening.top < 1 or not (screening.adaptive or fit.n <= SMALL)
+    facts["is_cut"] = screening.top < 1 or not (screening.adaptive or is_small)
     facts["has_unseen"] = fit.problem.seen is not None
     if fit.refusal is None:
         facts["simes"], facts["discoveries"] = rule.global_pvalue, discoveries(rule, FDR).count
@@ -76,21 +78,40 @@ class Pooling:
 
         A gene whose few rows are all signal, or all linked, looks just like a filtered table.
         """
-        fitter, tallies = self.fitter, self.tallies
-        sizes = np.append(np.diff(tallies.starts), np.full(len(tallies.large), SMALL + 1))
-        together: dict[Hashable, Problem | None] = {}
-        for column, groups in columns.items():
-            if len(groups) < 2:
-                continue
-            together[column], small = None, groups[sizes[groups] <= SMALL]
-            if len(small) < FEWEST_TO_VOUCH or fitter.analysis.n_tests or not fitter.shares_null:
-                continue
+        together = {column: self._vouch(own) for column, own in columns.items() if len(own) > 1}
+        return replace(self.fitter, together=together)
+
+    def _vouch(self, groups: Ints) -> Together:
+        fitter = self.fitter
+        if len(groups) < FEWEST_TO_VOUCH or fitter.analysis.n_tests or not fitter.shares_null:
+            return Together(None)
+        n, dispersion = self._sizes(groups)
+        size = SMALL * dispersion  # Correlated rows are worth fewer.
+        if len(small := groups[(n > 0) & (n <= size)]) >= FEWEST_TO_VOUCH:
             with suppress(InputError):
                 problem, screening, *_ = self._pose(small)
                 if screening.top == 1 and screening.adaptive:
-                    together[column] = problem
                     self.facts["is_vouched"][small] = not isinstance(problem.null, Folded)
-        return replace(fitter, together=together)
+                    return Together(problem, size)
+        return Together(None)
+
+    def _sizes(self, groups: Ints) -> tuple[Floats, float]:
+        """The rows in each of some groups that share a null, and their dispersion."""
+        analysis, controls = self.fitter.analysis, self.fitter.controls
+        control = controls.of(self.tallies.labels[groups[0]]) if controls else None
+        if (null := Control(control) if control and control.n else analysis.null) is None:
+            return np.zeros(len(groups)), 1.0
+        cells = standard_cells(null, analysis.alternative)
+        is_large = cells.pvalue > 0.5
+        borders = np.flatnonzero(np.diff(is_large))
+        counts = self.tallies.count_cells(groups, cells.edges[borders])
+        n = counts.sum(axis=1).round()
+        # In the largest groups, the least misfit of the null would pass for correlation.
+        if not (is_used := (n > 0) & (n <= CAPACITY)).any():
+            return n, 1.0
+        sample = Sample.of(counts[is_used], np.ones(is_used.sum()))
+        rate = cells.mass[is_large].sum()
+        return n, dispersion_of(sample, is_large[np.append(borders, -1)], rate)
 
     def _pose(self, groups: Ints) -> Any:
         tally = self.tallies.pooled(groups, self.threads)

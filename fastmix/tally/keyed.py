@@ -18,6 +18,7 @@ from .bins import Counter, Tally, merge
 from .runs import Keys, Regrouping, Runs
 
 BATCH_VALUES, BATCH_GROUPS = 1 << 17, 512  # So that a batch's arrays stay in the cache.
+LONGEST_SKIP = 1 << 13  # So many unwanted values are read sooner than a file is opened again.
 
 
 class Exact(NamedTuple):
@@ -180,14 +181,19 @@ class Tallies:
 
     def count_cells(self, groups: Ints, edges: Floats) -> Floats:
         """As `Tally.count_cells`, with a row for each of some groups, in increasing order."""
-        is_exact = (groups < self.n_small) & (not self.has_counts)
-        rows = []
-        for own in np.split(groups[is_exact], groups[is_exact].searchsorted(self.batches)):
-            if len(own):  # One read, with the groups between, is quicker than many.
-                values, first = self._read(own[0], own[-1] + 1)[0], self.starts[own[0]]
-                starts, stops = self.starts[own] - first, self.starts[own + 1] - first
-                rows.append(np.diff(_cell_ends(values, starts, stops, edges)).astype(np.float64))
-        return np.vstack([*rows, *(self[g].count_cells(edges) for g in groups[~is_exact].tolist())])
+        counts = np.empty((len(groups), len(edges) + 1))
+        starts, stops = (self.starts.take(groups + end, mode="clip") for end in (0, 1))
+        is_exact = (groups < self.n_small) & (stops - starts <= self.binning.capacity)
+        exact = np.flatnonzero(is_exact := is_exact & (not self.has_counts))
+        is_new = np.diff(self.batches.searchsorted(groups[exact], "right")) > 0
+        is_new |= starts[exact[1:]] - stops[exact[:-1]] > LONGEST_SKIP
+        for rows in filter(len, np.split(exact, np.flatnonzero(is_new) + 1)):
+            values, first = self._read(groups[rows[0]], groups[rows[-1]] + 1)[0], starts[rows[0]]
+            ends = _cell_ends(values, starts[rows] - first, stops[rows] - first, edges)
+            counts[rows] = np.diff(ends)
+        for row in np.flatnonzero(~is_exact).tolist():
+            counts[row] = self[int(groups[row])].count_cells(edges)
+        return counts
 
     def __getitem__(self, group: int) -> Tally:
         if group >= self.n_small:

@@ -16,6 +16,7 @@ from bench import group_error as designs
 from fastmix import InputError
 from fastmix.cli.main import run
 from fastmix.nulls import parse_null
+from fastmix.plots.report import groups_page
 from fastmix.results import pooling
 from fastmix.scoring.overall import Overall, PValues
 from fastmix.scoring.pieces import pieces
@@ -154,7 +155,6 @@ def simulate(make, replicates):
         (lambda rng: designs.tiny(rng, 3000), 4, 180),
         (lambda rng: designs.few(rng, 1000, rich=0.1, rho=0.5), 5, 300),
         (lambda rng: designs.top_hits(rng, 600), 3, 150),
-        (lambda rng: designs.shared_controls(rng, 400), 3, 80),
     ],
 )
 def test_the_fdr_holds_and_the_local_fdr_is_calibrated(make, replicates, fewest):
@@ -162,6 +162,13 @@ def test_the_fdr_holds_and_the_local_fdr_is_calibrated(make, replicates, fewest)
     assert (fdr < 0.08).all()
     assert rows > fewest
     assert abs(nulls - claimed) < 0.04 * rows
+
+
+def test_with_shared_controls_the_fdr_holds_and_the_local_fdr_is_cautious():
+    fdr, (rows, nulls, claimed) = simulate(lambda rng: designs.shared_controls(rng, 400), 3)
+    assert (fdr < 0.08).all()
+    assert rows > 80
+    assert nulls < claimed < 0.1 * rows
 
 
 @pytest.mark.parametrize("correlation", [{}, {"rho": 0.8}, {"rho": 0.8, "block": 10}])
@@ -208,6 +215,18 @@ def test_groups_of_one_row_or_all_signal_are_scored():
     ]
 
 
+def test_larger_groups_are_judged_together_only_if_their_rows_are_correlated():
+    data = designs.few(np.random.default_rng(0), 200, 300, rho=0.9)
+    fits, scores = designs.score(data)
+    assert not fits.scorable().failures
+    assert_allclose(
+        scores.qvalue_overall, fastmix.fit(data.x, null="normal").score(data.x).qvalue, rtol=0.003
+    )
+    data = designs.few(np.random.default_rng(0), 200, 300)
+    data.x[:300] = np.abs(data.x[:300]) + 3
+    assert "filtered" in designs.score(data)[0].scorable().failures[0]
+
+
 def test_a_filtered_table_is_refused_though_each_group_is_too_small_to_show_it():
     p = np.random.default_rng(0).uniform(0, 0.05, 300)
     table = pd.DataFrame({"p": p, "gene": np.arange(300) // 3})
@@ -245,10 +264,11 @@ def test_a_matrix_with_groups_has_overall_qvalues_for_each_column():
         assert_allclose(qvalues, fastmix.fit(z, null="normal").score(z).qvalue)
 
 
-def test_the_command_gives_both_counts_everywhere(capsys):
+def test_the_command_gives_both_counts_everywhere(capsys, monkeypatch):
+    monkeypatch.setattr(groups_page, "GROUPS_PLOTTED", 1)
     genes().to_csv("in.csv", index=False)
-    line = "score in.csv --column z --null normal --by gene --prefix fm_".split()
-    assert run([*line, "-o", "all.csv", "--summary", "s.csv", "--report", "r.html"]) == 0
+    line = "score in.csv --column z --null normal --by gene --prefix fm_"
+    assert run(f"{line} -o all.csv --summary s.csv --report r.html".split()) == 0
     scored, summary, printed = pd.read_csv("all.csv"), pd.read_csv("s.csv"), capsys.readouterr().out
     within, overall = ((scored[f"fm_{name}"] <= 0.05).sum() for name in SCORES[::2])
     groups = (summary.qvalue <= 0.05).sum()
@@ -257,7 +277,7 @@ def test_the_command_gives_both_counts_everywhere(capsys):
         assert text in printed
     with open("r.html", encoding="utf-8") as page:
         assert f">{overall}<" in page.read().partition("Discoveries overall")[2][:99]
-    assert run([*line, "-o", "hits.csv", "--keep", "qvalue_overall<=0.05", "--json"]) == 0
+    assert run(f"{line} -o hits.csv --keep qvalue_overall<=0.05 --json".split()) == 0
     found = json.loads(capsys.readouterr().out)
     assert list(found["totals"].values()) == [0.05, within, overall, groups]
     assert sum(own["discoveries_overall"] for own in found["groups"].values()) == overall
