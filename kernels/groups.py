@@ -50,6 +50,14 @@ def copy_segments(source: Ints, origins: Ints, targets: Ints, lengths: Ints, out
 
 
 @kernel
+def scatter(rows: Floats, places: NDArray[np.int32], out: Floats) -> None:
+    for i in range(len(places)):
+        place = np.uint64(places[i])
+        for j in range(out.shape[1]):
+            out[place, j] = rows[i, j]
+
+
+@kernel
 def distinct(values: Floats, starts: Ints, low: Floats, below: Ints, bins: Ints) -> None:
     """From each group's sorted values, with NaN last, list the distinct ones in `low`.
 
@@ -68,7 +76,7 @@ def distinct(values: Floats, starts: Ints, low: Floats, below: Ints, bins: Ints)
 
 @kernel
 def cell_ends(values: Floats, starts: Ints, stops: Ints, edges: Floats, out: Ints) -> None:
-    """Where a group's cells (-inf, e0], ... (e_last, inf] begin among its sorted values, and end."""
+    """The borders of the cells (-inf, e0], ... (e_last, inf] among each group's sorted values."""
     for g in range(len(starts)):
         i, stop = starts[g], stops[g]
         out[g, 0] = i

@@ -24,7 +24,7 @@ from .problem import Block, Problem
 from .screening import Screening, screen
 
 FEWEST_TO_FOLD = 15  # So many signed statistics share a sign once in 30,000 samples.
-_control_null = lru_cache(maxsize=1)(Control)  # Groups that share controls then share their cells.
+_control_null = lru_cache(maxsize=16)(Control)  # Groups with the same controls then share cells.
 
 
 class Posed(NamedTuple):

@@ -53,6 +53,7 @@ def write_parts(frame, folder, parts):
         OPTIONS,
         OPTIONS | {"by": "tissue", "where": "id>100", "keep": "qvalue<0.1"},
         {"column": "z", "control_where": "tissue=c", "alternative": "greater"},
+        {"column": "z", "by": "tissue", "null": "empirical", "keep": "qvalue_overall<0.5"},
     ],
 )
 def test_scores_equal_the_local_ones(client, frame, tmp_path, parts, options):
