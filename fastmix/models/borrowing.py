@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import special
 
 from ..kernels.cdf import isotonic
@@ -93,6 +94,7 @@ class Prior:
     pooled: Floats
     found: Floats
     dispersion: float
+    common: float  # The correlation that shared controls give any two rows.
     n_groups: int
     of_z_scores: bool = False  # Else the cells are those of the statistic itself.
 
@@ -108,24 +110,27 @@ class Prior:
     ) -> "Prior":
         """`total` has the counts of all the groups, and `controls` those of any that they share."""
         pi0, ratios = _fit(cells, monotone, total, controls)
-        pooled, dispersion = np.minimum(pi0 / ratios, 1), _dispersion(cells, sample)
+        pooled, is_large = np.minimum(pi0 / ratios, 1), cells.pvalue > 0.5
+        dispersion = dispersion_of(sample, is_large, cells.mass[is_large].sum())
         shares = _fit_shares(cells, monotone, sample, controls)
 
         # Blocks of correlated nulls pass for groups with signal, but add none to the pooled rows.
         # So a cell has no more than the pooled fit sees there, plus what chance could hide.
         rows = (sample.counts + 0.1 / n_groups) * sample.weights[:, None]
         claimed = (rows * (1 - shares.lfdr(sample.counts))).sum(axis=0).clip(1e-12)
-        hidden = np.sqrt(total.sum() * cells.mass) / dispersion
+        # The controls' error is common to all the groups, and so passes for signal as well.
+        common = float(sum(1 / each.sum() for each in controls))
+        hidden = np.sqrt(total.sum() * cells.mass) / dispersion / (1 + common * total.sum())
         found = np.minimum(((1 - pooled) * rows.sum(axis=0) + hidden) / claimed, 1)[None]
         if monotone:
             isotonic(found, claimed[None], cells.centre, np.empty((3, len(claimed))))
-        return cls(cells, shares, pooled, found[0], dispersion, n_groups)
+        return cls(cells, shares, pooled, found[0], dispersion, common, n_groups)
 
     def borrow(self, counts: Floats) -> tuple[Floats, Floats]:
         """For each row of counts: the local FDR by cell, and its weight against the group's own."""
         n = counts.sum(axis=1)
         lfdr = 1 - self.found + self.found * self.shares.lfdr(counts)
-        belief = 1 / (1 + (self.dispersion - 1) / n[:, None] / HALVING)
+        belief = 1 / (1 + ((self.dispersion - 1) / n[:, None] + self.common) / HALVING)
         lfdr = np.minimum(belief * lfdr + (1 - belief) * self.pooled, 1)
         signal = (counts * (1 - lfdr)).sum(axis=1) / self.dispersion
         odds = (signal / OWN_SIGNAL) ** 2 + (n / (self.n_groups - 1) / OWN_ROWS) ** 2
@@ -179,15 +184,14 @@ def _fit_shares(
     return shares
 
 
-def _dispersion(cells: Cells, sample: Sample) -> float:
+def dispersion_of(sample: Sample, is_large: NDArray[np.bool_], null_rate: float) -> float:
     """The variance of a group's count of large p-values over the binomial one, less two errors.
 
     Signal can only lower that count, so groups that have too many show the correlation alone.
     """
     counts, weights = sample
-    n, is_large = counts.sum(axis=1), cells.pvalue > 0.5
-    large = counts[:, is_large].sum(axis=1)
-    rate = max(cells.mass[is_large].sum(), (weights * large).sum() / (weights * n).sum())
+    n, large = counts.sum(axis=1), counts[:, is_large].sum(axis=1)
+    rate = max(null_rate, (weights * large).sum() / (weights * n).sum())
     if not 0 < rate < 1:
         return 1.0
     half = np.average(np.maximum(large - rate * n, 0) ** 2 / n, weights=weights)

@@ -31,7 +31,7 @@ from .group_summary import summary_columns as summary_columns
 from .keyed import KeyedFits, in_label_order
 from .keyed_scoring import apart_rules, keyed_scorer, with_overall
 from .pooling import FDR as FDR
-from .summary import merge_alike, wrap_note
+from .summary import FIGURE, merge_alike, wrap_note
 
 Result = TypeVar("Result")
 Fitted = TypeVar("Fitted", bound=Any)
@@ -303,18 +303,21 @@ class GroupFits(FittedGroups[Fit]):
             counts += [self.discoveries_overall(group, fit)] if self.pools else []
             found = " ".join(f"{'-' if count is None else f'{count:,}':>11}" for count in counts)
             rows.append(f"{fit.n:>13,} {fit.pi1:>7.4f} {found}")
-        whole = [*self._describe_totals(), *map(wrap_note, self.notes[:GROUPS_SHOWN])]
+        told = {FIGURE.sub("", note) for fit in shown.values() for note in fit.notes}
+        pooled = [(name, n) for name, n in self._pooled_notes() if FIGURE.sub("", n) not in told]
+        whole = [*self._describe_totals(), *map(wrap_note, merge_alike(pooled))]
         named = {group_name(group): fit for group, fit in shown.items()}
         return self._describe(named, heading, rows, whole)
 
     @property
     def notes(self) -> list[str]:
         """What the data say against the model when the groups are pooled. Each has its own too."""
-        found = []
+        return [type(note)(f"{name}: {note}") for name, note in self._pooled_notes()]
+
+    def _pooled_notes(self) -> Iterator[tuple[str, str]]:
         for column in sorted(self.pools, key=label_order):
-            whole = "All groups" + ("" if column == () else f" of {group_name(column)}")
-            found += [type(note)(f"{whole}: {note}") for note in self.pools[column].notes]
-        return found
+            name = "All groups" + ("" if column == () else f" of {group_name(column)}")
+            yield from ((name, note) for note in self.pools[column].notes)
 
     def _describe_totals(self) -> list[str]:
         _, within, overall, with_signal = self.totals

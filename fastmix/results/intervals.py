@@ -66,9 +66,10 @@ def band_points(seen: Tally, null: Null) -> Floats:
 def _draws(problem: Problem, blocks: Sequence[Block], edges: Floats) -> tuple[Draw, ...]:
     draws: list[Draw] = [Independent(each.n, each.count_cells(edges)) for each in problem.samples]
     if blocks:
-        in_blocks = [[t for t in (block.test, block.control) if t is not None] for block in blocks]
+        # Each is read when it is needed; all together would take as much memory as the rows.
+        in_blocks = ([t for t in (block.test, block.control) if t is not None] for block in blocks)
         counts = [np.concatenate([t.count_cells(edges) for t in block]) for block in in_blocks]
-        draws[: len(in_blocks[0])] = [Blocks(np.array(counts))]
+        draws[: 1 + (blocks[0].control is not None)] = [Blocks(np.array(counts))]
     elif problem.decoys:  # Keys are resampled, so the number that decoys win varies too.
         winners = np.concatenate([each.count_cells(edges) for each in problem.samples])
         draws = [Independent(sum(each.n for each in problem.samples), winners)]

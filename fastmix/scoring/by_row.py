@@ -12,6 +12,7 @@ import numpy as np
 from ..base.observations import Observations
 from ..base.scratch import Kept, Scratch, discard
 from ..base.workers import Workers, report
+from ..kernels.groups import scatter
 from ..kernels.jit import Floats, Ints
 from ..tally.runs import Keys, Regrouping, Run, Runs
 
@@ -69,10 +70,13 @@ class RowScores:
             run: Run = runs[number]
             assert run.places is not None
             ends = zip(scored, offsets[number], offsets[number + 1], strict=True)
-            found = np.concatenate([kept[start:stop] for kept, start, stop in ends if start < stop])
+            places, done = run.places[:], 0
             shape = run.spans[-1].offset + run.spans[-1].length, len(names)
-            scores = np.empty(shape) if len(found) == shape[0] else np.full(shape, np.nan)
-            scores.view(record).put(run.places[:], found)
+            scores = np.empty(shape) if len(places) == shape[0] else np.full(shape, np.nan)
+            for kept, start, stop in ends:
+                if start < stop:
+                    found = kept[start:stop].view(np.float64).reshape(-1, len(names))
+                    scatter(found, places[done : (done := done + len(found))], scores)
             return scratch.keep(scores.reshape(-1))
 
         kept = list(workers.map(sort_run, range(len(runs))))
