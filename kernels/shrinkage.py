@@ -15,7 +15,7 @@ TOTAL, FIRST, SECOND, NEGATIVE, POSITIVE = range(5)  # What `add_components` sum
 MEAN, SD, NULL, BELOW, ABOVE = range(5)  # A node of the table; the last three are logarithms.
 Z_NODE_BITS, SE_NODE_BITS = 7, 5
 Z_NODES = 3 << Z_NODE_BITS  # On each side of zero; three doublings of |z| + 4 reach 28.
-ODDS_BITS, LEAST_ODDS, MOST_ODDS = 6, 2.0**-128, 2.0**16  # The grid of s-values.
+ODDS_BITS, LEAST_ODDS, MOST_ODDS = 8, 2.0**-80, 2.0**16  # The grid of s-values.
 
 
 @inline

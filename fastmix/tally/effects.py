@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -108,6 +108,9 @@ class EffectTally:
     @cached_property
     def n(self) -> int:
         return int(self.sums[0].sum())
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "cells"}
 
     def _corners(self) -> tuple[Ints, Ints, Ints]:
         """Whether z is negative, and the first positions of |z| and se."""
