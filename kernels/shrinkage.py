@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from .effect_cells import POSITION_BITS, Z_OFFSET, position
 from .elementary import exp
 from .jit import Floats, inline, kernel, summing_kernel
-from .memory import BLOCK
+from .memory import BLOCK, prefetch
 from .mixing import ROOT_2_PI
 
 TOTAL, FIRST, SECOND, NEGATIVE, POSITIVE = range(5)  # What `add_components` sums.
@@ -103,26 +103,37 @@ def interpolate(
     first_z = _node(position(Z_OFFSET), Z_NODE_BITS)[0]
     flat, last_se = table.reshape(-1), len(table) - 1
     up, along = np.uint64(10 * (Z_NODES + 1)), np.uint64(5)
-    found = np.empty(5)
-    for i in range(len(z)):
-        column, a = _node(position(abs(z[i]) + Z_OFFSET), Z_NODE_BITS)
-        row, b = _node(position(se[i]), SE_NODE_BITS)
-        column, row = column - first_z, row - first_se
-        if not (z[i] == z[i] and column < Z_NODES and 0 <= row < last_se):
-            mean[i] = sd[i] = lfsr[i] = lfdr[i] = np.nan
-            continue
-        corner = np.uint64(5 * ((2 * row + (z[i] < 0)) * (Z_NODES + 1) + column))
-        for value in range(5):
-            at = corner + np.uint64(value)
-            low = (1 - a) * flat[at] + a * flat[at + along]
-            high = (1 - a) * flat[at + up] + a * flat[at + up + along]
-            found[value] = (1 - b) * low + b * high
-        mean[i], sd[i] = found[MEAN] * se[i], found[SD] * se[i]
-        lfdr[i], lfsr[i] = found[NULL], min(found[BELOW], found[ABOVE])
-    for i in range(len(z)):
-        null, wrong, missing = lfdr[i], lfsr[i], 0.0 * lfdr[i]
-        null = min(_exp(null), 1.0)
-        lfdr[i], lfsr[i] = null + missing, min(null + _exp(wrong), 1.0) + missing
+    corners, across = np.empty(BLOCK, np.uint64), np.empty(2 * BLOCK, np.float32)
+    found = np.empty(5 * BLOCK)
+    for start in range(0, len(z), BLOCK):
+        x, s = z[start : start + BLOCK], se[start : start + BLOCK]
+        size = min(len(x), BLOCK)
+        for i in range(size):
+            column, a = _node(position(abs(x[i]) + Z_OFFSET), Z_NODE_BITS)
+            row, b = _node(position(s[i]), SE_NODE_BITS)
+            column, row = column - first_z, row - first_se
+            is_in = (x[i] == x[i]) & (column < Z_NODES) & (row >= 0) & (row < last_se)
+            corners[i] = 5 * ((2 * row + (x[i] < 0)) * (Z_NODES + 1) + column) if is_in else 0
+            across[i], across[BLOCK + i] = a if is_in else np.nan, b
+        for i in range(size):
+            ahead = corners[min(i + 16, size - 1)]
+            for offset in (np.uint64(0), np.uint64(9), up, up + np.uint64(9)):
+                prefetch(flat, ahead + offset)
+            a, b = across[i], across[BLOCK + i]
+            for value in range(5):
+                at = corners[i] + np.uint64(value)
+                low = flat[at] + a * (flat[at + along] - flat[at])
+                high = flat[at + up] + a * (flat[at + up + along] - flat[at + up])
+                found[value * BLOCK + i] = low + b * (high - low)
+        for i in range(size):
+            missing, null = 0.0 * found[MEAN * BLOCK + i], min(_exp(found[NULL * BLOCK + i]), 1.0)
+            wrong = _exp(min(found[BELOW * BLOCK + i], found[ABOVE * BLOCK + i]))
+            found[NULL * BLOCK + i] = null + missing
+            found[BELOW * BLOCK + i] = min(null + wrong, 1.0) + missing
+        for i in range(size):
+            to = np.uint64(start + i)
+            mean[to], sd[to] = found[MEAN * BLOCK + i] * s[i], found[SD * BLOCK + i] * s[i]
+            lfdr[to], lfsr[to] = found[NULL * BLOCK + i], found[BELOW * BLOCK + i]
 
 
 @kernel

@@ -7,6 +7,7 @@ exp(log-likelihood / 2 - cost). The likelihood is tempered because no candidate 
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -22,6 +23,7 @@ SCREENING = (4, 1)  # The bits of z and se.
 SCREENING_ROUNDS, SCREENING_ERROR = 4, 2.0
 MARGIN = 5.0  # A candidate whose score is further behind has under 1% of the best one's weight.
 MOST_FINALISTS = 24
+HOPELESS = 0.05  # A score this far behind, for each row.
 FLOOR = 1e-10  # The flat density of z, times n.
 FAR_GAP, FAR_FROM, FAR_SHARE = 4.0, 10.0, 0.01
 LARGEST_LOG_SE = 16.0
@@ -98,8 +100,17 @@ def _best(candidates: Iterable[Candidate]) -> Candidate:
     return max(candidates, key=lambda each: each.score)
 
 
-def _screen(fitter: Fitter, knots: list[Floats]) -> Iterator[Candidate]:
-    centred = fitter.fit(fitter.start(SHAPES[0]))
+def _screen(sample: Sample, grids: list[Grid], knots: list[Floats]) -> Iterator[Candidate]:
+    """An alpha that is hopelessly behind with centred normals is not tried with other shapes."""
+    fitters = (Fitter(sample, grid) for grid in grids)
+    centred = [fitter.fit(fitter.start(SHAPES[0])) for fitter in fitters]
+    least = _best(centred).score - HOPELESS * (sample.n + 1000)
+    for own in centred:
+        if own.score > least:
+            yield from _candidates(Fitter(sample, own.grid), own, knots)
+
+
+def _candidates(fitter: Fitter, centred: Candidate, knots: list[Floats]) -> Iterator[Candidate]:
     yield from (constant := _shapes(fitter, centred))
     if knots:
         varying = _best(_varying(fitter, _best(constant), knots, SCREENING_ROUNDS))
@@ -109,8 +120,9 @@ def _screen(fitter: Fitter, knots: list[Floats]) -> Iterator[Candidate]:
 
 def _refine(fitter: Fitter, leaders: list[Candidate], knots: list[Floats]) -> Iterator[Candidate]:
     """Coarse cells blur a steep share, so the knots are chosen afresh, for the best shape."""
-    varying = [each for each in leaders if len(each.knots) > 1]
-    yield from (fitter.fit(each) for each in leaders if each not in varying)
+    yield from (fitter.fit(each) for each in leaders if len(each.knots) == 1)
+    by_shape = {each.shape: each for each in reversed(leaders) if len(each.knots) > 1}
+    varying = sorted(by_shape.values(), key=lambda each: -each.score)
     if not varying:
         return
     for fitted in _leaders(_varying(fitter, varying[0], knots, MOST_ROUNDS), MARGIN):
@@ -145,6 +157,17 @@ def _join(families: list[Family]) -> Family:
     return replace(families[0], weights=weights, means=places.real.copy(), sds=places.imag.copy())
 
 
+def _stages(tally: EffectTally) -> list[tuple[int, int]]:
+    """The bits of z and se at which the leading candidates are refitted, fewer of them each time.
+
+    Cells of width h take h**2 / 12 from the variance of z, which n rows give to sqrt(2 / n).
+    """
+    if tally.n < 1e5:
+        return [(5, 4)]
+    last = min(6 if tally.n < 3e7 else 7, tally.bits[0]), min(4, tally.bits[1])
+    return [(5, min(3, last[1] - 1)), last] if last > (5, 2) else [last]
+
+
 def estimate_prior(tally: EffectTally) -> Prior:
     """Screen the candidates on coarse cells, then refit the best on fine ones and average them."""
     far, typical = far_from(tally.cells), typical_se(tally.cells)
@@ -158,14 +181,12 @@ def estimate_prior(tally: EffectTally) -> Prior:
     knots = [np.unique(whole.quantiles(np.linspace(0.02, 0.98, count))) for count in KNOTS]
     knots = [places for places in knots if len(places) > 1 and len(grids) > 1]
     coarse = _sample(tally.at(*SCREENING), far, centre)
-    screened = [each for grid in grids for each in _screen(Fitter(coarse, grid), knots)]
-    leaders = _leaders(screened, MARGIN + SCREENING_ERROR * (1 + whole.n / 1e5))
-
-    # Cells of width h take h**2 / 12 from the variance of z, which n rows give to sqrt(2 / n).
-    z_bits = 5 if whole.n < 1e5 else 6 if whole.n < 1e7 else 7
-    fine = _sample(tally.at(z_bits, 4), far, centre)
-    finalists: list[Candidate] = []
-    for grid in grids:
-        own = [each for each in leaders if each.grid is grid]
-        finalists += _refine(Fitter(fine, grid, keeps_all=False), own, knots)
-    return Prior(typical, _average(_leaders(finalists, MARGIN)), FLOOR / whole.n, far)
+    found = list(_screen(coarse, grids, knots))
+    for previous, bits in pairwise([SCREENING, *_stages(tally)]):
+        # Binning costs a row's log-likelihood about the fourth power of the cells' width.
+        leaders = _leaders(found, MARGIN + SCREENING_ERROR + whole.n / 4 / 16 ** previous[0])
+        sample, found = _sample(tally.at(*bits), far, centre), []
+        for grid in grids:
+            own = [each for each in leaders if each.grid is grid]
+            found += _refine(Fitter(sample, grid, keeps_all=False), own, knots)
+    return Prior(typical, _average(_leaders(found, MARGIN)), FLOOR / whole.n, far)

@@ -123,7 +123,9 @@ class Prior:
         log_se, x = self.log_ratio(se), z.clip(-LARGEST_Z, LARGEST_Z)
         origin = np.where(np.abs(x) < NULL_REACH, 0, x)
         null = self.pi0(se) * np.exp(-x * x / 2) / ROOT_2_PI
-        flat = 1, x - origin, 1 + (x - origin) ** 2, special.ndtr(-x), special.ndtr(x)
+        far = special.ndtr(-np.abs(x))
+        tails = np.where(x > 0, far, 1 - far), np.where(x > 0, 1 - far, far)
+        flat = 1, x - origin, 1 + (x - origin) ** 2, *tails
         sums = self.floor * np.array(np.broadcast_arrays(*flat))
         for f in self.families:
             unit, share = f.unit(log_se), f.share(log_se)
