@@ -17,6 +17,7 @@ from .scorer import ScoreColumns
 NAMES = ("posterior_mean", "posterior_sd", "lfsr", "svalue", "lfdr")
 SHRINKAGE_COLUMNS = ScoreColumns(dict.fromkeys(NAMES, "float64"), {})
 TABLE_ERROR = 5e-4  # In units of se, or of probability.
+TRIED_EVERY = 4
 UNTABLED_SHARE = 5e-3  # Of the rows, at each end of the range of se.
 MOST_NODES = 1 << 20
 POINTS_PER_CELL = 8
@@ -86,16 +87,17 @@ class Posteriors:
             nodes = [at.mean, at.sd, *(np.log(np.maximum(chance, 1e-305)) for chance in at[2:])]
             table[rows] = np.stack(nodes, axis=1).reshape(len(rows), len(z), 5)
 
-        # Try the middle of each cell. A corner of NaN sends its rows to be worked out directly.
-        middles, is_rough = (z[1:] + z[:-1]) / 2, np.zeros(table.shape[:2], bool)
+        # Try the middles of cells. A corner of NaN sends its rows to be worked out directly.
+        middles = (sizes[1::TRIED_EVERY] + sizes[2::TRIED_EVERY]) / 2
+        middles, is_rough = np.append(middles, -middles), np.zeros((len(se), 2, len(sizes)), bool)
         found = np.empty((4, len(middles)))
         for row, middle in enumerate(se[:-1] + np.diff(se) / 2):
             errors = np.full(len(middles), middle)
             cls(prior, table, first).fill(middles, errors, *found)
             at, found[:2] = prior.posterior(middles, errors), found[:2] / middle
-            exact = np.array([at.mean, at.sd, at.lfsr, at.null])
-            is_rough[row, :-1] = np.abs(found - exact).max(axis=0) > TABLE_ERROR
-        table[is_rough] = np.nan
+            worst = np.abs(found - [at.mean, at.sd, at.lfsr, at.null]).max(axis=0)
+            is_rough[row, :, :-1] = (worst > TABLE_ERROR).repeat(TRIED_EVERY).reshape(2, -1)
+        table[is_rough.reshape(len(se), -1)] = np.nan
         return cls(prior, table, first)
 
     def fill(self, z: Floats, se: Floats, *out: Floats) -> None:

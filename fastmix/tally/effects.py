@@ -27,7 +27,7 @@ LEVELS = (
 MOST_CELLS = 1 << 15
 MOST_SLOTS = 4 * MOST_CELLS
 CHUNK = 1 << 16
-REPRESENTATIVES = 64
+REPRESENTATIVES = 200
 DF_UNIT = 2.0**-20  # Sums of 1 / df are in these, so that they are exact.
 
 
@@ -163,8 +163,8 @@ class EffectTally:
         with np.errstate(over="ignore"):
             ratios = (se / unit).clip(1e-300, 1e300)
         table = np.zeros(4 << (2 * len(z)).bit_length())
-        rows = map(read_only, (z, ratios, counts.astype(np.int64)))
-        count_effects(*rows, *self.bits, table, len(z))
+        z, ratios, whole = map(read_only, (z, ratios, counts.astype(np.int64)))
+        count_effects(z, ratios, whole, *self.bits, table, len(z))
         return EffectTally.of_table(table, self.bits)
 
     @classmethod

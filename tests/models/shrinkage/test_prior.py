@@ -55,7 +55,8 @@ def test_scores_are_those_of_the_prior(name, n, error):
         slack = 1e-4 if column == "posterior_sd" else 0  # The floor, where the SD is near 0.
         assert_allclose(scores[column][:20_000] / unit, expected / unit, rtol=0, atol=error + slack)
     exact = naive.svalues(scores.lfsr)
-    assert_allclose(scores.svalue[exact < 0.3], exact[exact < 0.3], rtol=0, atol=2e-3)
+    one_row = scores.lfsr / stats.rankdata(scores.lfsr)  # What a near tie can add to the mean.
+    assert (abs(scores.svalue - exact) <= 1e-3 + 2 * one_row)[exact < 0.3].all()
     assert abs(prior.discoveries().count - (exact <= 0.05).sum()) <= 1e-3 * n
 
 
