@@ -55,7 +55,7 @@ def write_report(
         body = groups_page(fit, bootstrap or {})
     elif isinstance(fit, ShrinkageFits) and not isinstance(bootstrap, Bootstrap):
         heading, body = "Shrunken effects, by group", shrinkage_groups_page(fit, bootstrap or {})
-    elif isinstance(fit, Mapping) or isinstance(bootstrap, Mapping):
+    elif isinstance(fit, GroupFits | ShrinkageFits) or isinstance(bootstrap, Mapping):
         raise InputError("give one bootstrap for one fit, and a mapping of them for fits by group")
     elif isinstance(fit, Fit):
         heading, body = "Non-null share and discoveries", fit_page(fit, bootstrap, goodness_of_fit)
