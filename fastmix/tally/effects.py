@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -27,7 +27,7 @@ LEVELS = (
 MOST_CELLS = 1 << 15
 MOST_SLOTS = 4 * MOST_CELLS
 CHUNK = 1 << 16
-REPRESENTATIVES = 64
+REPRESENTATIVES = 200
 DF_UNIT = 2.0**-20  # Sums of 1 / df are in these, so that they are exact.
 
 
@@ -109,6 +109,9 @@ class EffectTally:
     def n(self) -> int:
         return int(self.sums[0].sum())
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "cells"}
+
     def _corners(self) -> tuple[Ints, Ints, Ints]:
         """Whether z is negative, and the first positions of |z| and se."""
         z_bits, se_bits = self.bits
@@ -160,8 +163,8 @@ class EffectTally:
         with np.errstate(over="ignore"):
             ratios = (se / unit).clip(1e-300, 1e300)
         table = np.zeros(4 << (2 * len(z)).bit_length())
-        rows = map(read_only, (z, ratios, counts.astype(np.int64)))
-        count_effects(*rows, *self.bits, table, len(z))
+        z, ratios, whole = map(read_only, (z, ratios, counts.astype(np.int64)))
+        count_effects(z, ratios, whole, *self.bits, table, len(z))
         return EffectTally.of_table(table, self.bits)
 
     @classmethod
