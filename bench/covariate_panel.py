@@ -24,12 +24,12 @@ class Case:
     """`share` and `effect` are functions of the ranks u and v, in (0, 1), of two covariates.
 
     In a block, of a random length with this mean, the noise has a correlation of 0.7 and u is
-    nearly the same. `shown` gives the covariates that the method sees, and `tested` its values.
+    nearly the same. A mean below 1 is a share of the rows. `shown` gives the covariates that the method sees, and `tested` its values.
     """
 
     share: Curve
     effect: Curve = lambda u, v: 2.5
-    blocks: int = 0
+    blocks: float = 0
     shown: Curve = lambda u, v: np.exp(9 * u)
     tested: Curve | None = None
     upward: Curve = lambda u: 0.5  # The share of the effects that are positive.
@@ -39,7 +39,8 @@ class Case:
         rng = np.random.default_rng([zlib.crc32(name.encode()), n, repetition])
         u, noise = np.sort(rng.random(n)), rng.normal(size=n)
         if self.blocks:
-            block = (rng.random(n) < 1 / self.blocks).cumsum()
+            length = self.blocks if self.blocks >= 1 else self.blocks * n
+            block = (rng.random(n) < 1 / length).cumsum()
             noise = 0.3**0.5 * noise + 0.7**0.5 * rng.normal(size=block[-1] + 1)[block]
         non_null, up = rng.random(n), rng.random(n) < self.upward(u)
         v = rng.random(n)
@@ -138,6 +139,8 @@ SHAPES = {
     "4 categories, blocks": Case(lambda u, v: 0.1 * (u < 0.25), blocks=20, shown=_levels(4)),
     "30 categories, blocks": Case(lambda u, v: 0.2 * (u < 0.1), blocks=20, shown=_levels(30)),
     "30 categories, blocks, no signal": Case(_none, blocks=20, shown=_levels(30)),
+    "long blocks": Case(lambda u, v: 0.01, lambda u, v: 4.0, 0.02),
+    "long blocks, no signal": Case(_none, blocks=0.02),
     "two covariates": Case(lambda u, v: 0.6 * (u * v) ** 2, shown=lambda u, v: [u, v]),
     "two, one useless": Case(_rising, shown=lambda u, v: [u, v]),
     "two, blocks, no signal": Case(_none, blocks=20, shown=lambda u, v: [u, v]),

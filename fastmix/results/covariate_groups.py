@@ -125,14 +125,19 @@ class CovariateGroupFits(GroupFits):
         results = SeparateFits.of(list(fits), fit, fits.scratch, rows.workers.threads)
         # One group's few linked rows can look dependent, so its objection only drops its own
         # covariate. Linkage averages out over many groups, and true dependence does not.
-        objectors, total = list(in_order(objections)), sum(map(groups.size, fits))
+        objectors, rows_each = list(in_order(objections)), sum(map(groups.size, fits))
+        rows_each /= len(groups_by_column(selection, list(fits)))
         for column, own in groups_by_column(selection, objectors).items():
             members = [objectors[i] for i in own.tolist()]
-            share = sum(map(groups.size, members)) / total
-            if column in wholes and len(members) > 1 and share > MANY_OBJECT / len(wholes):
-                stratifier.check(wholes[column], groups.rows(*members))
-        if not wholes and 2 * sum(map(groups.size, objectors)) > total:
-            raise InputError(objections[max(objectors, key=groups.size)])
+            share, why = sum(map(groups.size, members)) / rows_each, objections[members[0]]
+            if column in wholes:
+                if share < MANY_OBJECT or not stratifier.objects(
+                    wholes[column], groups.rows(*members)
+                ):
+                    continue
+                pools[column] = plain.pools[column]
+            if share > 0.5:
+                raise InputError(why)
         groups.runs.discard()
         failures = in_order({**plain.failures, **results.failures})
         return cls(results, failures, selection, plain.origin, fits.refusals, pools=pools)
@@ -192,7 +197,10 @@ class CovariateGroupFits(GroupFits):
         _, within, overall, _ = self.plain_totals
         first: Any = next(iter(self.values()))
         counts = f"{within:,}" if overall is None else f"{overall:,} and {within:,}"
-        return [*super()._describe_totals(), f"  {counts} without {first.varied_by}"]
+        lines = [*super()._describe_totals(), f"  {counts} without {first.varied_by}"]
+        if any(not isinstance(pool, StratifiedPool) for pool in self.pools.values()):
+            lines.append(f"  {OVERALL} does not use {first.varied_by} here")
+        return lines
 
 
 def _scorer(rule: ScoreRule) -> Score:

@@ -215,11 +215,11 @@ class Stratifier:
         plain: ScoreRule,
         rows: Rows,
         seen: Counts | None = None,
-        objects: Callable[[str], None] | None = None,
+        on_objection: Callable[[str], None] | None = None,
     ) -> StratifiedRule:
         """Count the `rows` by stratum, and first their covariates unless those were `seen`.
 
-        A covariate that depends on the statistic is an error, or is dropped if that `objects`.
+        A covariate that depends on the statistic is an error, or is dropped `on_objection`.
         """
         problem = plain.problem
         axes: tuple[Axis, ...] = ()
@@ -233,17 +233,16 @@ class Stratifier:
         counted = StrataCounts.of(axes, problem, plain.screening, plain._shift, *found)
         may_vary = plain.screening.refusal is None
         if may_vary and (objection := counted.objection(self._in_messages)):
-            if objects is None:
+            if on_objection is None:
                 raise InputError(objection)
-            objects(objection)
+            on_objection(objection)
             may_vary = False
         return StratifiedRule(plain, *counted.fit(self.directional, may_vary))
 
-    def check(self, whole: StratifiedRule, rows: Rows) -> None:
-        """Refuse a covariate that depends on the statistic among some of the `whole`'s rows."""
+    def objects(self, whole: StratifiedRule, rows: Rows) -> bool:
+        """Whether a covariate depends on the statistic among some of the `whole`'s rows."""
         counts = rows.count(whole.strata.grid.layout(whole.strata.axes).counter).tests
-        if objection := replace(whole.strata, seen=Sparse.of(counts)).objection(self._in_messages):
-            raise InputError(f"in some groups, {objection}")
+        return bool(replace(whole.strata, seen=Sparse.of(counts)).objection(self._in_messages))
 
     def fit(self, plain: Fit, *sample: Any) -> CovariateFit:
         """The `sample` is as for `rule`."""

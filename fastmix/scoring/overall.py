@@ -172,6 +172,8 @@ class OverallRule(ScoreRule):
         problem, screening, ranking = self.problem, self.screening, self._cautious
         cut = min(screening.problem.pooled, 0.5) if screening.adaptive else None
         seen = self._conditional(ranking.pvalues), self.tally.counts[ranking.order]
+        if problem.decoys:  # They count the nulls.
+            return replace(PValues.of(*seen, cut=None), nulls=Fraction(problem.decoys.n + 1))
         return PValues.of(*seen, problem.test.n, cut, problem.noise, self.is_exact_for_ties)
 
     def _conditional(self, pvalues: Floats) -> Floats:

@@ -24,7 +24,7 @@ from .bins import Tally
 Keys = NDArray[np.int32]
 
 MAX_GROUPS = 5_000_000
-BUFFER = 1 << 21  # The rows in a run,
+BUFFER = 1 << 21  # The numbers in a run,
 CHUNK = 1 << 20  # and those that are gathered at a time.
 BUCKETS = 1 << 12
 MOST_LARGE = 64  # The groups that one task may tally at once; each takes a megabyte or so.
@@ -105,9 +105,9 @@ class Runs:
         """Whether most groups lie in one stretch of rows."""
         return sum(run.stretches - 1 for run in self.runs) <= 1.5 * len(self.labels)
 
-    def chunks(self) -> list[range]:
-        """Ranges of buckets that hold about `CHUNK` values each. None is empty."""
-        sizes = np.bincount(self.buckets, self.sizes, BUCKETS)
+    def chunks(self, width: float = 1) -> list[range]:
+        """Ranges of buckets of about `CHUNK` numbers, with `width` for a value. None is empty."""
+        sizes = np.bincount(self.buckets, self.sizes, BUCKETS) * width
         used = np.flatnonzero(sizes)
         firsts = used[np.unique((sizes.cumsum() - sizes)[used] // CHUNK, return_index=True)[1]]
         return [range(*ends) for ends in pairwise([*firsts.tolist(), BUCKETS])]
@@ -195,7 +195,7 @@ class Sorter:
         self._buffer.append((keys, values, counts, places))
         self._spans += [Span(place, self._rows, length)] * (self.keeps_places is not False)
         self._rows += length
-        if self._rows >= BUFFER:
+        if self._rows * values.itemsize >= 8 * BUFFER:
             self._deal()
 
     def finish(self) -> Runs:

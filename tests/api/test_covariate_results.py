@@ -71,6 +71,6 @@ def test_the_command(table, by, tmp_path, monkeypatch, capsys):
     else:
         found = summary["discoveries"][1]
         assert found["count"] == (scored.qvalue <= 0.05).sum() > found["plain_count"]
-        assert "What baseMean adds" in (tmp_path / "r.html").read_text(encoding="utf-8")
+    assert "What baseMean adds" in (tmp_path / "r.html").read_text(encoding="utf-8")
     assert run(["score", "in.tsv", "-o", "again.csv", "--fit", "f.npz"]) == 0
     pd.testing.assert_frame_equal(pd.read_csv("again.csv"), scored)

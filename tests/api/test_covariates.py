@@ -259,6 +259,16 @@ def test_only_the_order_of_a_covariate_matters(table):
         same(scores(x), expected)
 
 
+def test_dates_and_percentages_are_numbers(table):
+    days = (table.x * 1000).round()
+    dates = pd.Timestamp("2020-01-01") + pd.to_timedelta(days, "D")
+    spelled = dates, dates.dt.strftime("%Y-%m-%d"), (days / 10).map("{}%".format, "ignore")
+    options = NORMAL | {"covariate": "x"}
+    expected = fastmix.fit(table.assign(x=days), **options).annotate(table.assign(x=days))
+    for x in spelled:
+        same(fastmix.fit(table.assign(x=x), **options).annotate(table.assign(x=x)), expected)
+
+
 def test_new_rows_get_scores_whatever_their_covariate(table):
     fit = fastmix.fit(table, covariate=["x", "kind"], **NORMAL)
     x, kind = [-np.inf, 5.0, np.nan, 0.5], ["gene", "unheard of", None, "gene"]

@@ -1,10 +1,11 @@
 """What covariates add to the report of a fit."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 
 from ...results.bootstrap import Bootstrap
 from ...results.covariates import CovariateFit
+from ...results.profile import Profile
 from ...scoring.discoveries import LEVELS
 from ..canvas import column_name
 from ..covariates import draw_histograms, draw_lfdrs, draw_share, draw_threshold
@@ -20,10 +21,12 @@ def discoveries_table(fit: CovariateFit) -> Html:
     return page.table(("FDR", "Rows called", f"Without {fit.varied_by}"), rows)
 
 
-def covariate_sections(fit: CovariateFit, bootstrap: Bootstrap | None) -> Iterator[Html]:
-    for profile in fit.profiles:
+def covariate_sections(
+    profiles: Iterable[Profile], bootstrap: Bootstrap | None, place: str = ""
+) -> Iterator[Html]:
+    for profile in profiles:
         name = column_name(profile.name)
-        yield tag("h2", f"What {name} adds")
+        yield tag("h2", f"What {name} adds{place}")
         if not profile.is_used:
             yield page.aside(f"The scores ignore it: {profile.why_not}.")
         figures = [

@@ -44,7 +44,7 @@ def fit_page(fit: Fit, bootstrap: Bootstrap | None, test: GoodnessOfFit | None) 
             "rows called are null. They are the rows whose q-value is at most 0.05."
         )
         if isinstance(fit, CovariateFit):
-            yield from covariate_sections(fit, bootstrap)
+            yield from covariate_sections(fit.profiles, bootstrap)
     yield tag("h2", "Checks")
     yield fit_figures(fit, bootstrap)
     yield from bootstrap_section(bootstrap)

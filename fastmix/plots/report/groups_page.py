@@ -1,13 +1,15 @@
 """The report of a fit by group: every group in a table, and plots for a few."""
 
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ...results.bootstrap import Bootstrap
+from ...results.covariate_groups import StratifiedPool
+from ...results.covariates import CovariateFit
 from ...results.fit import Fit
 from ...results.groups import GroupFits, group_name
 from ...results.summary import merge_alike
@@ -16,6 +18,7 @@ from ..bars import Bars, span
 from ..canvas import ORANGE, finish, percent
 from ..statistic import FDR, n_discoveries
 from . import page
+from .covariates_section import covariate_sections
 from .fit_page import fit_figures
 from .page import Html, tag
 from .uncertainty import all_notes
@@ -104,6 +107,11 @@ def groups_page(fits: GroupFits, bootstraps: Mapping[Hashable, Bootstrap]) -> It
             f"Plots follow for {len(plotted)} of the {len(groups):,} groups: the largest that have "
             "notes, and those with the most discoveries."
         )
+    for column, pool in list(fits.pools.items())[:GROUPS_IN_FULL]:
+        if isinstance(pool, StratifiedPool) and isinstance(first, CovariateFit):
+            place = ", over all groups" + ("" if column == () else f" of {group_name(column)}")
+            profiles = [replace(profile, rule=pool.whole) for profile in first.profiles]
+            yield from covariate_sections(profiles, None, place)
     for group in plotted:
         yield tag("h2", f"Group {group.name}", id=anchors[group])
         yield page.aside(f"Null: {group.fit.null}; alternative {group.fit.problem.alternative}.")
@@ -111,6 +119,9 @@ def groups_page(fits: GroupFits, bootstraps: Mapping[Hashable, Bootstrap]) -> It
             yield page.notes_box(group.notes)
         kinds = ("histogram", "qq", "ratio", "lfdr")[: 4 if len(groups) <= GROUPS_IN_FULL else 2]
         yield fit_figures(group.fit, group.bootstrap, kinds)
+        if len(groups) <= GROUPS_IN_FULL and isinstance(fit := group.fit, CovariateFit):
+            used = [profile for profile in fit.profiles if profile.is_used]
+            yield from covariate_sections(used, group.bootstrap, f" in {group.name}")
 
 
 def _worth_plotting(groups: list[_Group]) -> list[_Group]:

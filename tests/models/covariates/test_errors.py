@@ -98,6 +98,7 @@ DEPENDENT = {
     "adjusted p-value": lambda z, se: stats.false_discovery_control(two_sided(z)),
     "statistic": lambda z, se: z,
     "whether significant": lambda z, se: np.abs(z) > 2,
+    "up or down": lambda z, se: np.select([z > 2, z < -2], ["up", "down"], "neither"),
     "class of fold change": lambda z, se: np.where(np.abs(z * se) > 1, "large", "small"),
 }
 
@@ -108,8 +109,6 @@ def test_a_covariate_that_depends_on_the_statistic_is_refused(name, share):
     rng = np.random.default_rng(0)
     z = rng.normal(size=5000) + 3 * (rng.random(5000) < share)
     x = DEPENDENT[name](z, rng.lognormal(0, 0.8, 5000))
-    if name == "adjusted p-value" and len(np.unique(x.round(1))) < 3:
-        x = stats.false_discovery_control(two_sided(z)) + two_sided(z) / 1e3
     for values, null in (z, "normal"), (two_sided(z), "pvalue"):
         with pytest.raises(InputError, match="depends on the statistic"):
             fastmix.fit(values, null=null, covariate=x)
@@ -155,3 +154,45 @@ def test_the_columns_of_real_tables(shared_data, name, sep, column, sound, unsou
     for covariate in unsound:
         with pytest.raises(InputError, match=f"{covariate}' depends on the statistic"):
             fastmix.fit(table, covariate=covariate, **given)
+
+
+@pytest.mark.parametrize("as_text", [False, True])
+def test_blocks_that_span_many_strata_are_not_taken_for_signal(as_text):
+    """Leaving out only the nearest strata, or trusting each category, gives 0.33 to 0.43."""
+    rng, block, shares = np.random.default_rng(0), np.arange(20_000) // 1000, []
+    x = np.char.add("c", block.astype(str)) if as_text else np.arange(20_000)
+    for _ in range(25):
+        non_null = rng.random(20_000) < 0.01
+        p = two_sided(rng.normal(0.55 * rng.normal(size=20)[block] + 4 * non_null, 0.835))
+        called = fastmix.fit(p, null="pvalue", covariate=x).score(p, covariate=x).qvalue <= 0.1
+        shares.append((~non_null[called]).mean())
+    assert np.mean(shares) < 0.15
+
+
+def test_a_range_that_is_all_signal_is_not_refused():
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        x = rng.random(5000)
+        fit = fastmix.fit(rng.normal(3.0 * (x > 0.3)), null="normal", covariate=x)
+        assert fit.discoveries(0.1).count > 3400
+
+
+def test_groups_with_a_dependent_covariate_keep_it_out_of_the_overall_qvalues():
+    rng, group = np.random.default_rng(0), np.arange(20_000) // 2000
+    x = rng.random(20_000)
+    p = two_sided(rng.normal(2.7 * (rng.random(20_000) < 0.4 * x**3)))
+    x = np.where(group < 4, p, x)
+    fits, plain = (fastmix.fit(p, null="pvalue", by=group, covariate=each) for each in (x, None))
+    found = fits.score(p, by=group, covariate=x).qvalue_overall
+    np.testing.assert_array_equal(found, plain.score(p, by=group).qvalue_overall)
+    assert "does not use" in repr(fits) and "seems to depend" in repr(fits[0])
+    assert fits[9].discoveries().count > plain[9].discoveries().count
+
+
+def test_controls_must_cover_the_covariate():
+    rng = np.random.default_rng(0)
+    given = {"control": rng.normal(size=2000), "control_covariate": 0.8 * rng.random(2000)}
+    with pytest.raises(InputError, match=r"the null is unknown for the 2[01]% of rows beyond"):
+        fastmix.fit(
+            rng.normal(size=5000), covariate=rng.random(5000), alternative="greater", **given
+        )
