@@ -24,7 +24,8 @@ class Case:
     """`share` and `effect` are functions of the ranks u and v, in (0, 1), of two covariates.
 
     In a block, of a random length with this mean, the noise has a correlation of 0.7 and u is
-    nearly the same. A mean below 1 is a share of the rows. `shown` gives the covariates that the method sees, and `tested` its values.
+    nearly the same. A mean below 1 is a share of the rows.
+    `shown` gives the covariates that the method sees, and `tested` its values.
     """
 
     share: Curve

@@ -37,16 +37,14 @@ def covariate_kinds(
 def draw_share(profile: Profile, ax: "Axes", bootstrap: Bootstrap | None = None) -> None:
     shares, band = profile.shares, bootstrap.share_bands.get(profile.name) if bootstrap else None
     x = _draw_along(profile, ax, shares, "Fitted share")
-    top = np.nanmax(shares)
+    top, mean = np.nanmax(shares), np.nansum(shares * profile.sizes) / profile.sizes.sum()
     if bootstrap is not None and band is not None:
         is_line, top = ~np.isnan(band.x), max(top, band.high.max())
         label = f"{100 * bootstrap.confidence_level:g}% bootstrap band"
         ax.fill_between(x, band.low, band.high, is_line, color=BLUE, alpha=0.2, lw=0, label=label)
         ax.vlines(x[~is_line], band.low[~is_line], band.high[~is_line], color=BLUE, alpha=0.5)
-    ax.axhline(
-        1 - profile.rule.plain.pi0, color=GREY, linestyle="--", linewidth=1, label="All rows"
-    )
-    set_height(ax, 0, max(top, 1 - profile.rule.plain.pi0, 0.01))
+    ax.axhline(mean, color=GREY, linestyle="--", linewidth=1, label="All rows")
+    set_height(ax, 0, max(top, 0.01))
     finish(ax, column_name(profile.name), "Share of rows that are not null", 3)
 
 

@@ -125,9 +125,9 @@ class CovariateGroupFits(GroupFits):
         results = SeparateFits.of(list(fits), fit, fits.scratch, rows.workers.threads)
         # One group's few linked rows can look dependent, so its objection only drops its own
         # covariate. Linkage averages out over many groups, and true dependence does not.
-        objectors, rows_each = list(in_order(objections)), sum(map(groups.size, fits))
-        rows_each /= len(groups_by_column(selection, list(fits)))
-        for column, own in groups_by_column(selection, objectors).items():
+        objectors = list(in_order(objections))
+        rows_each = sum(map(groups.size, fits)) / max(len(selection.several), 1)
+        for column, own in groups_by_column(selection, objectors).items() if objectors else ():
             members = [objectors[i] for i in own.tolist()]
             share, why = sum(map(groups.size, members)) / rows_each, objections[members[0]]
             if column in wholes:

@@ -200,7 +200,8 @@ class StrataCounts:
             return None
         pvalues = np.minimum(self.common_pvalues.max(axis=-2).ravel() / self.top, 1)
         for index, (axis, name) in enumerate(zip(self.axes, names, strict=True)):
-            if cause := dependence(self.along(index), pvalues, len(axis.low)):
+            is_dropped = self.smoother.axes[index].are_blocks
+            if cause := dependence(self.along(index), pvalues, len(axis.low), is_dropped):
                 return (
                     f"{name} depends on the statistic even where there is no effect, so it would "
                     f"invent discoveries: {cause}. Use one that is known apart from the test, such "

@@ -17,10 +17,15 @@ NARROW = 0.3  # The share of all rows that lie within a stratum's range of p-val
 HOLE = 0.5  # The density above p = 0.8, over that from 0.2 to 0.8.
 
 
-def dependence(counts: Ints, pvalues: Floats, ordered: int) -> str | None:
-    """`counts` is one covariate's strata by cells. The first strata are `ordered`."""
+def dependence(counts: Ints, pvalues: Floats, ordered: int, are_blocks: bool) -> str | None:
+    """`counts` is one covariate's strata by cells. The first strata are `ordered`.
+
+    Categories that `are_blocks` explain any hole, and are ignored anyway.
+    """
     if _determines(counts[: ordered or -1], pvalues):
         return "it all but determines the p-value"
+    if are_blocks:
+        return None
     sizes = counts[:ordered].sum(axis=1)
     band = np.append(
         (sizes.cumsum() - sizes / 2) * BANDS // max(sizes.sum(), 1),

@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
-from functools import partial
+from dataclasses import dataclass, fields, replace
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -26,6 +26,11 @@ from .tables import NOTHING, Rows, Writer
 @dataclass(frozen=True, eq=False, repr=False)
 class SavedCovariateFit(CovariateFit, SavedFit):
     """A `CovariateFit` that `fastmix.load` read."""
+
+    @cached_property
+    def plain(self) -> SavedFit:
+        own = {field.name: getattr(self, field.name) for field in fields(SavedFit)}
+        return replace(SavedFit(**own), selection=replace(self.selection, covariate=()))
 
 
 def write_strata(out: Writer, fitted: CovariateFit | CovariateGroupFits) -> dict[str, Any]:
