@@ -43,7 +43,7 @@ class RowScores:
 
         `groups` gives each key's group. Those outside the `batches` get no scores.
         """
-        chunks, runs, workers = rows.chunks(max(len(names) - 1, 1)), rows.runs, Workers(threads)
+        chunks, runs, workers = rows.chunks(max(len(names) - 2, 1)), rows.runs, Workers(threads)
         record = np.dtype(f"V{8 * len(names)}")
 
         def score_chunk(buckets: range) -> Kept:

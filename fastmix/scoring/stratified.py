@@ -1,6 +1,6 @@
 """What a fit's per-row scores are, where they depend on covariates or on the side."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -158,6 +158,5 @@ class StratifiedRule:
         return Discoveries(fdr, count, float(largest.max()) if count else None)
 
     def table(self) -> StrataTable:
-        own, strata = replace(self), self.strata  # The copy takes its work arrays with it.
-        layout = strata.grid.layout(strata.axes, own.counts.shape[:-1])
-        return StrataTable.of(strata.axes, layout, self.qvalues, own.lfdr)
+        layout = self.strata.grid.layout(self.strata.axes, self.counts.shape[:-1])
+        return StrataTable.of(self.strata.axes, layout, self.qvalues, self.lfdr)

@@ -20,7 +20,7 @@ FEWEST_STRATA, MOST_STRATA, MOST_OF_TWO = 10, 100, 32
 LEVEL_SHARE = 1 / 8  # A number that so many rows share is a level, which speaks for itself.
 LEVEL_CONTROLS = 10
 LEVEL_ROWS, FEWEST_LEVELS = 150, 8  # More levels than these allow cost more than they gain.
-BLOCK = 1 << 15  # Rows whose entries stay in the cache.
+BLOCK = 1 << 16  # Rows whose entries stay in the cache.
 INDEX_BITS = 20
 MISSING, OTHER = "(missing)", "(other)"
 
@@ -34,6 +34,8 @@ class Locator:
     def _index(self, bits: int) -> tuple[Floats, NDArray[np.uint16], int, int]:
         ranked = ranks(self.edges) if len(self.edges) else np.zeros(1, np.int64)
         shift = min(max((int(ranked[-1]) - int(ranked[0])).bit_length() - bits, 1), 63)
+        if len(gaps := np.diff(np.unique(ranked >> 1))):  # Finer buckets would only miss the cache.
+            shift = max(shift, int(np.quantile(gaps, 0.1, method="lower")).bit_length() - 2)
         buckets = (ranked >> shift) - (first := int(ranked[0]) >> shift)
         sizes = np.diff(buckets[: len(self.edges)], prepend=-1, append=buckets[-1] + 1)
         starts = np.arange(len(sizes), dtype=np.uint16).repeat(sizes)
@@ -49,7 +51,7 @@ class Locator:
 
     def add(self, values: Floats, offsets: Ints, entries: kernels.Entries) -> None:
         """Add to each entry the offset of its value's cell."""
-        index = self._fine if len(values) >= BLOCK / 4 or "_fine" in vars(self) else self._coarse
+        index = self._fine if len(values) >= BLOCK / 8 or "_fine" in vars(self) else self._coarse
         values = read_only(np.ascontiguousarray(values, np.float64))
         kernels.locate(values, *index, offsets.astype(np.uint32), entries)
 
