@@ -22,7 +22,8 @@ Widths = tuple[float, ...]  # Of each axis's kernel, as a share of the rows.
 
 IGNORED = np.inf
 WIDTHS = (0.32, 0.16, 0.08, 0.04, 0.02, 0.01)
-HEAD_START = 2.0  # Nats by which an axis must raise the likelihood,
+# Two extreme nulls that lie close together vouch for each other, and gain a few nats.
+HEAD_START = 5.0  # Nats by which an axis must raise the likelihood,
 OWN_COST = 1.5  # and more for each stratum that is judged on the rows that it learned from.
 
 
