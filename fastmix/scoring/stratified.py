@@ -16,6 +16,10 @@ from .discoveries import Discoveries
 from .rule import ScoreRule
 from .strata import Nulls, StrataTable, level_pvalues, qvalues
 
+# Categories that share their controls pay for one more between them, not for one each. So this part
+# of it stays in their tests: with none, blocks raise the FDR by a third, and all costs most hits.
+UNPAID = 0.25
+
 
 @dataclass(frozen=True, eq=False)
 class StratifiedRule:
@@ -59,7 +63,10 @@ class StratifiedRule:
         found, smoother = np.zeros(1), self.strata.smoother
         pvalues, axes = self.pvalues / self.plain.screening.top, range(len(self.widths))
         if self.plain.problem.control is not None:  # The added control is paid for elsewhere.
-            pvalues = pvalues - pvalues[..., :1]
+            is_shared = (
+                min(self.strata.null_widths) == IGNORED > min(self.widths[:-1], default=IGNORED)
+            )
+            pvalues = pvalues - pvalues[..., :1] * (1 - UNPAID * is_shared)
         alone = [
             tuple(w if i == j else IGNORED for j, w in enumerate(self.widths)) for i in axes[:-1]
         ]
