@@ -21,6 +21,7 @@ from ..parquet.stored_types import CLOCKS, INT96, MIXED, TIME, TIMESTAMP, TIMETZ
 ROW_GROUP_BYTES = 16 << 20
 COLUMN_BYTES = 1 << 18
 MAX_ROW_GROUP_BYTES = 64 << 20
+MOST_HELD = 100  # Batches.
 REPETITIVE = 0.5  # Up to this share of distinct values, a dictionary pays.
 REPETITIVE_SCORES = 0.75  # The same for a whole row group of floats, whose codes take two bytes.
 _TEXT_LABELS = ("unicode", "object")
@@ -147,6 +148,8 @@ def _row_groups(tables: Iterable[pa.RecordBatch], schema: pa.Schema) -> Iterator
             held, size, first = [], 0, False
         held.append(table)
         size += table_bytes(table) - shared + 1024 * table.num_columns
+        if len(held) > MOST_HELD and not coded and size < enough:
+            held = [pa.concat_batches(held)]  # Scraps would pin the freed memory between them.
         if size >= enough:
             yield _joined(held, schema, coded)
             held, size, first = [], 0, False
