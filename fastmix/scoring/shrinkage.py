@@ -1,15 +1,17 @@
 """The score columns of shrinkage: from a table of posteriors, or directly where there is none."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import special
 
 from ..base.observations import Observations
 from ..kernels import shrinkage as kernels
 from ..kernels.effect_cells import POSITION_BITS, Z_OFFSET, position
 from ..kernels.jit import Floats, read_only
+from ..models.shrinkage.estimate import has_noisy_errors
 from ..models.shrinkage.prior import Prior
 from ..tally.effects import CHUNK, EffectTally, from_positions, standardised
 from .scorer import ScoreColumns
@@ -22,6 +24,7 @@ UNTABLED_SHARE = 5e-3  # Of the rows, at each end of the range of se.
 MOST_NODES = 1 << 20
 POINTS_PER_CELL = 8
 DIRECT_CHUNK = 1 << 13
+FLOOR_SIZES = np.arange(0, 38, 0.02)
 
 
 class ShrunkenEffects(dict[str, Floats]):
@@ -70,9 +73,15 @@ class Posteriors:
     prior: Prior
     table: NDArray[np.float32] | None = None
     first_se: int = 0
+    floor: Floats | None = None  # Of the lfdr, at `FLOOR_SIZES` of z.
 
     @classmethod
     def of(cls, prior: Prior, tally: EffectTally) -> "Posteriors":
+        floor = _tail_fdr(prior, tally) if has_noisy_errors(tally) else None
+        return replace(cls._tabled(prior, tally), floor=floor)
+
+    @classmethod
+    def _tabled(cls, prior: Prior, tally: EffectTally) -> "Posteriors":
         """With a table if the fitted rows far outnumber its nodes. New rows have no say."""
         ends = tally.cells.se_quantiles(np.array([UNTABLED_SHARE, 1 - UNTABLED_SHARE]))
         ends = ends.clip(1e-300, 1e300)
@@ -115,6 +124,22 @@ class Posteriors:
             with np.errstate(over="ignore"):
                 mean[rows], sd[rows] = at.mean * se[rows], at.sd * se[rows]
             lfsr[rows], lfdr[rows] = at.lfsr, at.null
+        if self.floor is not None:
+            least = np.interp(np.abs(z), FLOOR_SIZES, self.floor)
+            lfsr[:], lfdr[:] = np.maximum(lfsr, least), np.maximum(lfdr, least)
+
+
+def _tail_fdr(prior: Prior, tally: EffectTally) -> Floats:
+    """The share of nulls among the rows beyond each size of z, which no local FDR there is below.
+
+    With few degrees of freedom, effects and nulls have t tails alike, so even the largest t may
+    well be null. A prior of normals would take it for certain.
+    """
+    cells = tally.cells
+    beyond = np.histogram(np.abs(cells.z), [*FLOOR_SIZES, np.inf], weights=cells.counts)[0]
+    beyond = beyond[::-1].cumsum()[::-1]
+    nulls = prior.null_share(cells) * tally.n * 2 * special.ndtr(-FLOOR_SIZES)
+    return np.minimum.accumulate(np.where(beyond > 0, nulls / np.maximum(beyond, 1), 1))
 
 
 @dataclass(frozen=True, eq=False)

@@ -118,6 +118,20 @@ def test_degrees_of_freedom_keep_the_error_rate(is_moderated):
     assert rates[0] > 0.1 and 0.02 < rates[1] < 0.06
 
 
+def test_the_largest_t_is_not_certain_when_nulls_have_the_same_tails():
+    """The prior alone calls about five rows a sample here, and two of them are wrong."""
+    rng, n, wrong = np.random.default_rng(0), 20_000, 0
+    for _ in range(10):
+        effect, sigma = (
+            rng.normal(size=n) * (rng.random(n) < 0.2),
+            0.3 * rng.gamma(1, size=n) ** -0.5,
+        )
+        se = np.sqrt((2 * 0.3**2 + sigma**2 * rng.chisquare(2, n)) / 4)
+        scores = fit_and_score(rng.normal(effect, sigma), se=se, df=4)[1]
+        wrong += (scores.posterior_mean * effect <= 0)[scores.svalue <= 0.05].sum()
+    assert wrong <= 3
+
+
 def test_luck_in_the_errors_is_not_taken_for_signal():
     rng, n = np.random.default_rng(0), 100_000
     prior = fastmix.shrink(rng.normal(size=n), se=np.sqrt(rng.chisquare(4, n) / 4), df=4)
